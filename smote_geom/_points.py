@@ -1,0 +1,66 @@
+"""Points in the search space, dense or sparse, and the distance that defines 'exact'."""
+
+import numpy as np
+from scipy import sparse
+
+from ._threads import blocks
+from ._typing import Array, Matrix
+
+# Sums of squared differences of larger values would overflow float64.
+LARGEST_VALUE = 1e150
+
+
+def canonical_csr(matrix: Matrix) -> Matrix:
+    """Return a CSR array with sorted, unrepeated columns, leaving the input as it is."""
+    matrix = sparse.csr_array(matrix)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def stored_values(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def entry_rows(matrix: Matrix) -> Array:
+    """The row of each stored entry of a CSR array."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def row_size(matrix: Matrix) -> int:
+    """The mean number of stored values in a row, at least 1."""
+    return max(1, stored_values(matrix).size // max(1, matrix.shape[0]))
+
+
+def is_moderate(values: Array) -> bool:
+    """Tell in one fast pass that no value is NaN, infinite or near its dtype's limit."""
+    flat = values.ravel(order="K")
+    with np.errstate(all="ignore"):
+        return float(np.dot(flat, flat)) < LARGEST_VALUE**2
+
+
+def squared_distances(
+    queries: Matrix, query_rows: Array, points: Matrix, point_rows: Array
+) -> Array:
+    """Direct float64 distances between pairs of rows.
+
+    Terms are added strictly left to right. Zeros then change nothing, so sparse and dense
+    data round alike, and tie alike.
+    """
+    distances = np.empty(len(query_rows))
+    for part in blocks(len(distances), 2**16 // row_size(points)):
+        left = queries[query_rows[part]].astype(np.float64, copy=False)
+        difference = left - points[point_rows[part]]
+        if sparse.issparse(difference):
+            distances[part] = np.bincount(
+                entry_rows(difference), difference.data**2, minlength=difference.shape[0]
+            )
+        else:
+            difference *= difference
+            distances[part] = np.add.accumulate(difference, axis=1, out=difference)[:, -1]
+    return distances

@@ -1,0 +1,54 @@
+"""Propose neighbours from a k-d tree, which wins on data of low intrinsic dimension."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+
+from ._positions import spread_positions
+from ._ranking import Ranking
+from ._threads import Workers, blocks
+from ._typing import Array
+
+_N_PROBES = 8
+# Far above the rounding of the tree's own float64 arithmetic, and its underflow.
+_RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-11, 1e-300
+
+
+def tree_is_faster(ranking: Ranking, rival_nanoseconds: float) -> bool:
+    """Estimate the tree's time from how many points lie within twice the k-th distance.
+
+    A query looks at about that many. The count grows with the dimension that the data
+    really fills, which on real tables is often far below the number of columns.
+    """
+    queries, points, k = ranking.queries, ranking.points, ranking.wanted
+    n_columns = points.shape[1]
+    per_point = 8 + 1.5 * n_columns
+    fixed = 6 * per_point * len(points) + len(queries) * (300 + 4 * k * per_point)
+    if fixed > rival_nanoseconds:
+        return False
+    distances = cdist(queries[spread_positions(len(queries), _N_PROBES)], points, "sqeuclidean")
+    rank = min(k, len(points) - 1)
+    radii = np.partition(distances, rank, axis=1)[:, rank : rank + 1]
+    visited = np.count_nonzero(distances <= 4 * radii) / len(distances)
+    return bool(fixed + len(queries) * (visited - 4 * k) * per_point < rival_nanoseconds)
+
+
+def search_tree(ranking: Ranking, workers: Workers) -> None:
+    """Settle all queries."""
+    tree = cKDTree(ranking.points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    # In the tree's own order, consecutive queries visit the same leaves.
+    self_search = ranking.queries is ranking.points
+    order = tree.indices if self_search else np.arange(len(ranking.queries))
+
+    def settle(part: slice) -> None:
+        queries = order[part]
+
+        def shortlist(batch: Array, width: int) -> tuple[Array, Array, Array]:
+            distances, candidates = tree.query(ranking.queries[queries[batch]], width)
+            squared = distances.reshape(-1, width) ** 2
+            error = squared * _RELATIVE_ERROR + _ABSOLUTE_ERROR
+            return candidates.reshape(-1, width), squared - error, squared + error
+
+        ranking.settle(queries, shortlist)
+
+    workers.map(settle, blocks(len(order), 1024), 250 * len(order) * ranking.wanted, "Neighbours")
