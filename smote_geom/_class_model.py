@@ -1,0 +1,65 @@
+"""Everything that simulating one class takes: its rows, its segments and the ``preserve`` rule."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ._balance import SPARE_NEIGHBORS, Balance, balanced_segments
+from ._interpolation import Blend
+from ._marginals import MarginalMap
+from ._segments import Plan, Segments, class_stream
+from ._table import Recipe, Table
+from ._threads import Workers
+from ._typing import Array
+
+
+def search_width(k: int, n_rows: int, preserve: str | None) -> int:
+    """How many neighbours ``smote_segments`` needs for each row."""
+    return min(k + (SPARE_NEIGHBORS if preserve else 0), n_rows - 1)
+
+
+def smote_segments(
+    neighbors: Array, k: int, preserve: str | None
+) -> tuple[Segments, Balance | None]:
+    if preserve is None:
+        return Segments.of_graph(neighbors[:, :k]), None
+    return balanced_segments(neighbors, k)
+
+
+@dataclass(frozen=True)
+class ClassModel:
+    class_index: int
+    members: Array
+    rows: Table
+    segments: Segments
+    marginals: MarginalMap | None
+
+    @classmethod
+    def fit(
+        cls,
+        class_index: int,
+        members: Array,
+        rows: Table,
+        segments: Segments,
+        preserve: str | None,
+        workers: Workers,
+    ) -> Self:
+        marginals = None
+        if preserve == "marginals":
+            marginals = MarginalMap(rows.numbers(), segments, workers)
+        return cls(class_index, members, rows, segments, marginals)
+
+    def plan(self, size: int, seed: int) -> Plan:
+        stream = class_stream(seed, self.class_index)
+        return Plan(self.class_index, self.members, self.segments, stream, size)
+
+    def recipe(self, plan: Plan, part: slice) -> Recipe:
+        """The rows ``part`` of a plan."""
+
+        def blend(piece: slice) -> Blend:
+            drawn = plan.blend(slice(part.start + piece.start, part.start + piece.stop))
+            return drawn if self.marginals is None else self.marginals.apply(drawn)
+
+        return Recipe(self.rows, part.stop - part.start, blend)
+
+    def build(self, plan: Plan, part: slice, workers: Workers) -> object:
+        return self.rows.build([self.recipe(plan, part)], False, workers)

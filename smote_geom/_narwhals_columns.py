@@ -1,0 +1,109 @@
+"""Polars and Arrow columns and frames. The only module that imports narwhals."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+
+from ._columns import Column, Kind, UnusableColumnError
+from ._typing import Array
+
+# Arrow cannot take rows of these types. The table's schema casts them back.
+_ARROW_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
+
+
+class NarwhalsColumn(Column):
+    """A polars Series or a pyarrow ChunkedArray."""
+
+    @property
+    def _series(self) -> Any:
+        return nw.from_native(self.native, series_only=True)
+
+    def take(self, rows: Array) -> Self:
+        return self.like(self._series[rows].to_native())
+
+    def extended(self, others: Sequence[Self]) -> Self:
+        frames = [column._series.alias("cells").to_frame() for column in (self, *others)]
+        return self.like(nw.concat(frames)["cells"].alias(self._series.name).to_native())
+
+    def codes(self) -> Array:
+        series = self._series
+        if series.dtype in (nw.Categorical, nw.Enum):
+            series = series.cast(nw.String)
+        if series.dtype.is_float():
+            series = series.fill_nan(None)
+        if series.null_count() == len(series):
+            return np.full(len(series), -1)
+        return series.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
+
+    def _read(self) -> tuple[Array, Array]:
+        series = self._series
+        if series.dtype.is_float():
+            values = series.to_numpy()
+            missing = np.isnan(values)
+            return values[~missing] if missing.any() else values, missing
+        if series.null_count() == len(series):
+            return np.empty(0), np.ones(len(series), bool)
+        present = series.drop_nulls()
+        if series.dtype in (nw.Decimal, nw.Int128, nw.UInt128):
+            values = np.array(present.to_list(), object)
+        elif series.dtype == nw.Date:
+            values = present.to_numpy().astype("datetime64[D]")
+        else:
+            values = present.to_numpy()
+        return values, series.is_null().to_numpy()
+
+    def _wrap(self, values: Array) -> Any:
+        # Narwhals' dtypes are coarser than the libraries' own, so cast natively.
+        series, cells = self._series, values.tolist() if values.dtype == object else values
+        library = nw.get_native_namespace(series)
+        if series.implementation.is_pyarrow():
+            return library.chunked_array([library.array(cells).cast(self.native.type)])
+        dtype = self.native.dtype
+        return library.Series(series.name, cells, dtype if values.dtype == object else None).cast(
+            dtype
+        )
+
+
+def is_series(data: Any) -> bool:
+    return isinstance(nw.from_native(data, allow_series=True, pass_through=True), nw.Series)
+
+
+def is_frame(data: Any) -> bool:
+    if nw.dependencies.is_pyarrow_table(data):
+        return True
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{type(data).__name__} is lazy. Collect it into memory first.")
+    return isinstance(frame, nw.DataFrame)
+
+
+def narwhals_column(native: Any, categorical: bool = False) -> NarwhalsColumn:
+    if nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) in _ARROW_VIEWS:
+        native = native.cast(_ARROW_VIEWS[str(native.type)])
+    dtype = nw.from_native(native, series_only=True).dtype
+    if dtype.is_nested() or dtype == nw.Object:
+        raise UnusableColumnError(f"has the dtype {dtype}. Drop or flatten it")
+    kind: Kind = "category"
+    if not categorical and dtype.is_numeric():
+        kind = "number"
+    elif not categorical and dtype in (nw.Date, nw.Datetime, nw.Duration):
+        kind = "time"
+    return NarwhalsColumn(native, kind)
+
+
+def split_frame(native: Any) -> tuple[list[str], list[Any], Callable[[list[Any]], Any]]:
+    """Return a frame's names, its columns, and a function that joins such columns again."""
+    if nw.dependencies.is_pyarrow_table(native):
+        # Arrow allows repeated names and has field metadata; narwhals keeps neither.
+        return native.column_names, native.columns, partial(_arrow_table, native.schema)
+    frame = nw.from_native(native, eager_only=True)
+    return frame.columns, [series.to_native() for series in frame.iter_columns()], type(native)
+
+
+def _arrow_table(schema: Any, columns: list[Any]) -> Any:
+    import pyarrow
+
+    return pyarrow.Table.from_arrays(columns, schema=schema)
