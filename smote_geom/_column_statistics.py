@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ._points import dense
+from ._points import add_rows_in_turn, dense
 from ._positions import spread_positions
 from ._threads import blocks
 from ._typing import Array, Matrix
@@ -100,8 +100,7 @@ class ColumnStatistics:
                     np.putmask(terms, skipped, 0)
                     count += skipped.sum(axis=0)
             terms[0] += totals
-            # NumPy adds the rows of a C-ordered array in turn, but a lone column pairwise.
-            totals = terms.sum(axis=0) if n_columns > 1 else np.cumsum(terms, axis=0)[-1]
+            totals = add_rows_in_turn(terms)
         return totals, n_missing, n_zero
 
     def _quantiles(self, levels: list[float]) -> Array:

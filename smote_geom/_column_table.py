@@ -52,7 +52,7 @@ class ColumnTable(Table):
                     pieces.append(parents.take(blend.sources[:, index]))
                 else:
                     pieces.append(parents.blended(blend))
-            return pieces[0].extended(pieces[1:]).native
+            return pieces[0].extended(pieces[1:]).to_native()
 
         n_cells = len(self._columns) * sum(recipe.size for recipe in recipes)
         return self.schema.restore(

@@ -1,6 +1,7 @@
 """One column of a table, whatever library holds it, and the NumPy kind of column."""
 
 import datetime
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from decimal import Decimal
@@ -30,18 +31,18 @@ class UnusableColumnError(ValueError, TypeError):
 class Column(ABC):
     """Cells in their own storage. Subclasses only move and convert them."""
 
-    def __init__(self, native: Any, kind: Kind) -> None:
-        self.native = native
+    def __init__(self, storage: Any, kind: Kind) -> None:
+        self.storage = storage
         self.kind = kind
 
     def __len__(self) -> int:
-        return len(self.native)
+        return len(self.storage)
 
-    def like(self, native: Any) -> Self:
-        return type(self)(native, self.kind)
+    def like(self, storage: Any) -> Self:
+        return type(self)(storage, self.kind)
 
     def take(self, rows: Array) -> Self:
-        return self.like(self.native[rows])
+        return self.like(self.storage[rows])
 
     @abstractmethod
     def extended(self, others: Sequence[Self]) -> Self:
@@ -58,6 +59,10 @@ class Column(ABC):
     @abstractmethod
     def _wrap(self, values: Array) -> Any:
         """Put values like those of ``_read`` into this column's storage and dtype."""
+
+    def to_native(self) -> Any:
+        """The cells as the caller's library holds them."""
+        return self.storage
 
     def to_numpy(self) -> Array:
         return self._read()[0]
@@ -120,14 +125,14 @@ class NumpyColumn(Column):
     """A one-dimensional array of any dtype but object."""
 
     def extended(self, others: Sequence[Self]) -> Self:
-        return self.like(np.concatenate([self.native, *(other.native for other in others)]))
+        return self.like(np.concatenate([self.storage, *(other.storage for other in others)]))
 
     def with_repeats(self, rows: Array, counts: Array) -> Self:
-        extended = np.empty(len(self) + counts.sum(), self.native.dtype)
-        extended[: len(self)] = self.native
+        extended = np.empty(len(self) + counts.sum(), self.storage.dtype)
+        extended[: len(self)] = self.storage
         start = len(self)
         for row, count in zip(rows, counts, strict=True):
-            extended[start : start + count] = self.native[row : row + 1]
+            extended[start : start + count] = self.storage[row : row + 1]
             start += count
         return self.like(extended)
 
@@ -138,8 +143,8 @@ class NumpyColumn(Column):
         return codes
 
     def _read(self) -> tuple[Array, Array]:
-        missing = self.native != self.native
-        return self.native[~missing] if missing.any() else self.native, missing
+        missing = self.storage != self.storage
+        return self.storage[~missing] if missing.any() else self.storage, missing
 
     def _wrap(self, values: Array) -> Any:
         return values
@@ -148,8 +153,8 @@ class NumpyColumn(Column):
 class ObjectColumn(NumpyColumn):
     """Python objects, read by what they are."""
 
-    def __init__(self, native: Array, kind: Kind, holds: type = object) -> None:
-        super().__init__(native, kind)
+    def __init__(self, storage: Array, kind: Kind, holds: type = object) -> None:
+        super().__init__(storage, kind)
         self.holds = holds
 
     @classmethod
@@ -179,11 +184,11 @@ class ObjectColumn(NumpyColumn):
         family = families.pop()
         return cls(cells, "number" if family in (int, float, Decimal) else "time", family)
 
-    def like(self, native: Any) -> Self:
-        return type(self)(native, self.kind, self.holds)
+    def like(self, storage: Any) -> Self:
+        return type(self)(storage, self.kind, self.holds)
 
     def codes(self) -> Array:
-        cells = self.native.tolist()
+        cells = self.storage.tolist()
         levels = np.fromiter(dict.fromkeys(cells), object)
         present = ~_missing_objects(levels)
         numbering = dict(
@@ -192,8 +197,8 @@ class ObjectColumn(NumpyColumn):
         return np.fromiter(map(numbering.__getitem__, cells), np.intp, len(cells))
 
     def _read(self) -> tuple[Array, Array]:
-        missing = _missing_objects(self.native)
-        values = self.native[~missing]
+        missing = _missing_objects(self.storage)
+        values = self.storage[~missing]
         if self.holds is float:
             return values.astype(np.float64), missing
         if self.holds is int:
@@ -223,15 +228,11 @@ def _family(cell_type: type) -> type:
 
 def _missing_objects(cells: Array) -> Array:
     """None, and whatever does not equal itself: NaN, NaT and pandas' NA."""
-    same = np.equal(cells, cells, dtype=object)
-    return np.fromiter(
-        (
-            cell is None or (equal is not True and equal is not np.True_)
-            for cell, equal in zip(cells.tolist(), same.tolist(), strict=True)
-        ),
-        bool,
-        len(cells),
-    )
+    try:
+        return (cells != cells) | (cells == None)  # noqa: E711
+    except TypeError:
+        # pandas' NA compares to NA, which has no truth value.
+        return sys.modules["pandas"].isna(cells)
 
 
 def numpy_column(cells: Array, categorical: bool = False) -> NumpyColumn:

@@ -48,8 +48,11 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
     is_list = isinstance(X, list | tuple)
     array = _as_array(X, argument)
     reader.check_shape(array.shape)
+    if is_list and set(map(type, array.flat)) == {float}:
+        array = array.astype(np.float64)
     if array.dtype.kind in "fiub":
-        return reader.matrix(array, range(array.shape[1]), np.asarray)
+        restore_matrix: Restore = np.ndarray.tolist if is_list else np.asarray
+        return reader.matrix(array, range(array.shape[1]), restore_matrix)
     return reader.columns(
         list(array.T), range(array.shape[1]), numpy_column, _to_lists if is_list else _to_array
     )

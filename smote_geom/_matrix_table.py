@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ._columns import Column, NumpyColumn
 from ._interpolation import Blend, interpolate
-from ._points import dense, entry_rows, is_moderate, row_size
+from ._points import dense, entry_rows, is_moderate, row_size, take_rows
 from ._table import Recipe, Schema, Table, check_values
 from ._threads import Workers, blocks
 from ._typing import Array, Matrix
@@ -28,7 +28,7 @@ class MatrixTable(Table):
         return self.matrix.shape[0]
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.matrix[rows], self.schema)
+        return type(self)(take_rows(self.matrix, rows), self.schema)
 
     def column(self, position: int) -> Column:
         cells = dense(self.matrix[:, position : position + 1])[:, 0]

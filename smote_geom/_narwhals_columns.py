@@ -15,21 +15,19 @@ _ARROW_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 class NarwhalsColumn(Column):
-    """A polars Series or a pyarrow ChunkedArray."""
+    """A narwhals Series over a polars Series or a pyarrow ChunkedArray."""
 
-    @property
-    def _series(self) -> Any:
-        return nw.from_native(self.native, series_only=True)
-
-    def take(self, rows: Array) -> Self:
-        return self.like(self._series[rows].to_native())
+    def to_native(self) -> Any:
+        return self.storage.to_native()
 
     def extended(self, others: Sequence[Self]) -> Self:
-        frames = [column._series.alias("cells").to_frame() for column in (self, *others)]
-        return self.like(nw.concat(frames)["cells"].alias(self._series.name).to_native())
+        if not others:
+            return self
+        frames = [column.storage.to_frame() for column in (self, *others)]
+        return self.like(nw.concat(frames).get_column(self.storage.name))
 
     def codes(self) -> Array:
-        series = self._series
+        series = self.storage
         if series.dtype in (nw.Categorical, nw.Enum):
             series = series.cast(nw.String)
         if series.dtype.is_float():
@@ -39,7 +37,7 @@ class NarwhalsColumn(Column):
         return series.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
 
     def _read(self) -> tuple[Array, Array]:
-        series = self._series
+        series = self.storage
         if series.dtype.is_float():
             values = series.to_numpy()
             missing = np.isnan(values)
@@ -57,14 +55,14 @@ class NarwhalsColumn(Column):
 
     def _wrap(self, values: Array) -> Any:
         # Narwhals' dtypes are coarser than the libraries' own, so cast natively.
-        series, cells = self._series, values.tolist() if values.dtype == object else values
-        library = nw.get_native_namespace(series)
-        if series.implementation.is_pyarrow():
-            return library.chunked_array([library.array(cells).cast(self.native.type)])
-        dtype = self.native.dtype
-        return library.Series(series.name, cells, dtype if values.dtype == object else None).cast(
-            dtype
-        )
+        library, model = self.storage.implementation.to_native_namespace(), self.to_native()
+        if self.storage.implementation.is_pyarrow():
+            native = library.chunked_array([library.array(values).cast(model.type)])
+        elif values.dtype == object:
+            native = library.Series(model.name, values.tolist(), model.dtype)
+        else:
+            native = library.Series(model.name, values).cast(model.dtype)
+        return nw.from_native(native, series_only=True)
 
 
 def is_series(data: Any) -> bool:
@@ -83,7 +81,8 @@ def is_frame(data: Any) -> bool:
 def narwhals_column(native: Any, categorical: bool = False) -> NarwhalsColumn:
     if nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) in _ARROW_VIEWS:
         native = native.cast(_ARROW_VIEWS[str(native.type)])
-    dtype = nw.from_native(native, series_only=True).dtype
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
     if dtype.is_nested() or dtype == nw.Object:
         raise UnusableColumnError(f"has the dtype {dtype}. Drop or flatten it")
     kind: Kind = "category"
@@ -91,7 +90,7 @@ def narwhals_column(native: Any, categorical: bool = False) -> NarwhalsColumn:
         kind = "number"
     elif not categorical and dtype in (nw.Date, nw.Datetime, nw.Duration):
         kind = "time"
-    return NarwhalsColumn(native, kind)
+    return NarwhalsColumn(series, kind)
 
 
 def split_frame(native: Any) -> tuple[list[str], list[Any], Callable[[list[Any]], Any]]:

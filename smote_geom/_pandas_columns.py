@@ -20,25 +20,25 @@ class ExtensionColumn(Column):
     """A pandas extension array: nullable, categorical, string or with a time zone."""
 
     def take(self, rows: Array) -> Self:
-        return self.like(self.native.take(rows))
+        return self.like(self.storage.take(rows))
 
     def extended(self, others: Sequence[Self]) -> Self:
         # A documented part of the extension array interface, despite its name.
-        arrays = [column.native for column in (self, *others)]
-        return self.like(type(self.native)._concat_same_type(arrays))
+        arrays = [column.storage for column in (self, *others)]
+        return self.like(type(self.storage)._concat_same_type(arrays))
 
     def codes(self) -> Array:
-        return self.native.factorize()[0]
+        return self.storage.factorize()[0]
 
     def _read(self) -> tuple[Array, Array]:
-        missing, dtype = np.asarray(self.native.isna()), self.native.dtype
-        present = self.native[~missing] if missing.any() else self.native
+        missing, dtype = np.asarray(self.storage.isna()), self.storage.dtype
+        present = self.storage[~missing] if missing.any() else self.storage
         if isinstance(dtype, pd.DatetimeTZDtype):
             return np.asarray(present.tz_convert(None)), missing
         return np.asarray(present, getattr(dtype, "numpy_dtype", None)), missing
 
     def _wrap(self, values: Array) -> Any:
-        dtype = self.native.dtype
+        dtype = self.storage.dtype
         if isinstance(dtype, pd.DatetimeTZDtype):
             return pd.array(values).tz_localize("UTC").tz_convert(dtype.tz)
         return pd.array(values, dtype=dtype)

@@ -23,6 +23,19 @@ def dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def take_rows(matrix: Matrix, rows: Array) -> Matrix:
+    """``take`` is faster than indexing, but would first copy all of a strided array."""
+    is_plain = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
+    return matrix.take(rows, axis=0) if is_plain else matrix[rows]
+
+
+def add_rows_in_turn(terms: Array) -> Array:
+    """NumPy adds the rows of a C-ordered array in turn, but a lone column pairwise."""
+    if terms.shape[1] == 1:
+        return np.cumsum(terms, axis=0)[-1]
+    return np.ascontiguousarray(terms).sum(axis=0)
+
+
 def stored_values(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
@@ -53,14 +66,14 @@ def squared_distances(
     data round alike, and tie alike.
     """
     distances = np.empty(len(query_rows))
-    for part in blocks(len(distances), 2**16 // row_size(points)):
-        left = queries[query_rows[part]].astype(np.float64, copy=False)
-        difference = left - points[point_rows[part]]
+    for part in blocks(len(distances), 2**15 // row_size(points)):
+        left = take_rows(queries, query_rows[part]).astype(np.float64, copy=False)
+        difference = left - take_rows(points, point_rows[part])
         if sparse.issparse(difference):
             distances[part] = np.bincount(
                 entry_rows(difference), difference.data**2, minlength=difference.shape[0]
             )
         else:
             difference *= difference
-            distances[part] = np.add.accumulate(difference, axis=1, out=difference)[:, -1]
+            distances[part] = add_rows_in_turn(difference.T)
     return distances

@@ -15,6 +15,10 @@ _FREQUENT_SHARE = 1 / 16
 _CACHE_LINE = 64
 
 
+def dense_pair_nanoseconds(n_columns: int) -> float:
+    return 0.15 + 0.008 * n_columns
+
+
 @dataclass(frozen=True)
 class SplitPoints:
     """Points as frequent columns, which go to BLAS, and rare ones, which stay sparse."""
@@ -24,6 +28,13 @@ class SplitPoints:
 
     def __len__(self) -> int:
         return self.frequent.shape[0]
+
+    def pair_nanoseconds(self) -> float:
+        """The time that the product takes for one pair of points."""
+        cost = dense_pair_nanoseconds(self.frequent.shape[1])
+        if self.rare is not None:
+            cost += 12 * np.square(np.bincount(self.rare.indices) / len(self)).sum()
+        return cost
 
     def take(self, rows: Array) -> "SplitPoints":
         return SplitPoints(self.frequent[rows], None if self.rare is None else self.rare[rows])

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ._points import canonical_csr, dense
-from ._product import split_points
+from ._product import dense_pair_nanoseconds, split_points
 from ._ranking import Ranking
 from ._strip_search import search_strips
 from ._threads import Workers, blocks, single_threaded_blas
-from ._tile_search import MOST_QUERIES, n_groups, pair_nanoseconds, search_tiles
+from ._tile_search import MOST_QUERIES, n_groups, search_tiles
 from ._tree_search import search_tree, tree_is_faster
 from ._typing import Array, Matrix
 
@@ -44,7 +44,7 @@ def _settle_all(ranking: Ranking, workers: Workers) -> None:
     n_queries, k = ranking.queries.shape[0], ranking.wanted
     if isinstance(ranking.points, np.ndarray):
         share = 0.6 if ranking.queries is ranking.points else 1.1
-        pairs = share * ranking.n_points * pair_nanoseconds(ranking.points.shape[1])
+        pairs = share * ranking.n_points * dense_pair_nanoseconds(ranking.points.shape[1])
         if tree_is_faster(ranking, 1e5 + n_queries * (pairs + 150 * k)):
             search_tree(ranking, workers)
             return

@@ -55,7 +55,7 @@ def read_target(y: Any, n_rows: int) -> Target:
         column, restore = flat
 
         def with_repeats(rows: Array, counts: Array) -> Any:  # type: ignore[misc]
-            return restore(column.with_repeats(rows, counts).native)
+            return restore(column.with_repeats(rows, counts).to_native())
 
     if len(column) != n_rows:
         raise ValueError(
@@ -94,8 +94,8 @@ def _repeat_rows(table: Table, rows: Array, counts: Array) -> Any:
 
 def _encode(column: Column) -> tuple[list[Any], Array, Array]:
     """Return the sorted labels, each row's index among them, and their counts."""
-    if isinstance(column, NumpyColumn) and column.native.dtype.kind in "iub":
-        values = column.native
+    if isinstance(column, NumpyColumn) and column.storage.dtype.kind in "iub":
+        values = column.storage
         low, high = int(values.min()), int(values.max())
         if high - low < _FEW_CLASSES and low >= 0:
             # The usual case needs no sorting or hashing. Narrowing wraps, and so does its undoing.

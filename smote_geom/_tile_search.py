@@ -25,10 +25,6 @@ _SMALLEST_SAMPLE_SHARE = 1 / 24
 MOST_QUERIES = 2**20
 
 
-def pair_nanoseconds(n_columns: int) -> float:
-    return 0.1 + 0.008 * n_columns
-
-
 def n_groups(k: int) -> int:
     """Groups that the sample is cut into. With 4k of them, few hold two of its k nearest."""
     return max(32, 1 << (4 * k - 1).bit_length())
@@ -51,7 +47,8 @@ def search_tiles(
     if dtype == np.float32 and not (_suits_float32(factor) and _suits_float32(query_factor)):
         return pending
 
-    radii = _radii(query_factor, factor, ranking.wanted, workers)
+    pair_cost = points.pair_nanoseconds()
+    radii = _radii(query_factor, factor, ranking.wanted, pair_cost, workers)
     order = np.argsort(radii)
     n_crowded = np.count_nonzero(radii == -np.inf)
     symmetric = queries is points and n_crowded < len(order) / 2
@@ -60,7 +57,7 @@ def search_tiles(
     if len(order):
         query_factor = query_factor.take(order)
         hits = _Hits(query_factor, query_factor if symmetric else factor)
-        hits.collect(radii[order], workers)
+        hits.collect(radii[order], pair_cost, workers)
 
         def settle(part: slice) -> None:
             slots = np.arange(part.start, part.stop) + (n_crowded if symmetric else 0)
@@ -87,19 +84,17 @@ def _suits_float32(factor: Factor) -> bool:
 
 
 def _strips(queries: Factor) -> list[slice]:
-    """Long rows repay wide strips, since BLAS repacks the points for each strip."""
-    wide = queries.rows.shape[1] > 64 and len(queries) > 4096
-    return blocks(len(queries), 512 if wide else 256)
+    """Wide strips mean fewer calls, and narrow ones share a small search between threads."""
+    return blocks(len(queries), 512 if len(queries) > 4096 else 256)
 
 
 def _tile_height(points: Factor) -> int:
-    return 3072 // points.rows.itemsize
+    return 4096 // points.rows.itemsize
 
 
-def _radii(queries: Factor, points: Factor, k: int, workers: Workers) -> Array:
+def _radii(queries: Factor, points: Factor, k: int, pair_cost: float, workers: Workers) -> Array:
     """Bound each query's k-th squared distance; -inf where too many points may be within it."""
     groups = n_groups(k)
-    pair_cost = pair_nanoseconds(points.rows.shape[1])
     # A larger sample costs more now and saves hits later; this share balances the two.
     share = np.sqrt(k * _NANOSECONDS_PER_HIT / (len(points) * pair_cost))
     size = int(min(1, max(share, _SMALLEST_SAMPLE_SHARE)) * len(points))
@@ -135,7 +130,7 @@ class _Hits:
         self._query_shift = 63 - len(queries).bit_length()
         self._dropped_bits = 63 - (self._query_shift - self._point_bits)
 
-    def collect(self, radii: Array, workers: Workers) -> None:
+    def collect(self, radii: Array, pair_cost: float, workers: Workers) -> None:
         queries, points = self._queries, self._points
         symmetric = queries is points
 
@@ -149,7 +144,7 @@ class _Hits:
             mirror = np.flatnonzero((lower <= radii[point]) & (point < strip.start))
             return np.concatenate([packed, self._pack(point[mirror], query[mirror], lower[mirror])])
 
-        cost = len(queries) * (len(points) * pair_nanoseconds(points.rows.shape[1]) / 2 + 500)
+        cost = len(queries) * (len(points) * pair_cost / 2 + 500)
         # The last strips of a self-search are the longest, so they start first.
         self._packed = np.concatenate(workers.map(scan, _strips(queries)[::-1], cost, "Neighbours"))
         self._packed.sort()

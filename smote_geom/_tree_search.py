@@ -24,6 +24,9 @@ def tree_is_faster(ranking: Ranking, rival_nanoseconds: float) -> bool:
     n_columns = points.shape[1]
     per_point = 8 + 1.5 * n_columns
     fixed = 6 * per_point * len(points) + len(queries) * (300 + 4 * k * per_point)
+    if len(queries) * (300 + len(points) * (4 + n_columns / 5)) < rival_nanoseconds:
+        # On tiny inputs, looking at every point is still cheaper than setting up tiles.
+        return True
     if fixed > rival_nanoseconds:
         return False
     distances = cdist(queries[spread_positions(len(queries), _N_PROBES)], points, "sqeuclidean")

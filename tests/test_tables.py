@@ -338,7 +338,7 @@ def test_y_comes_back_as_it_went_in(Sampler, make, rng):
 
 def test_memory_does_not_grow_with_the_levels(rng):
     def peak(n_levels):
-        X = pd.DataFrame({"x": rng.normal(size=6000), "c": rng.integers(n_levels, size=6000)})
+        X = pd.DataFrame(rng.normal(size=(6000, 4))).assign(c=rng.integers(n_levels, size=6000))
         tracemalloc.start()
         SmoteSimulator(categorical_features=["c"], n_jobs=1).fit(X).sample(6000)
         size = tracemalloc.get_traced_memory()[1]
