@@ -56,10 +56,17 @@ class ClassModel:
         """The rows ``part`` of a plan."""
 
         def blend(piece: slice) -> Blend:
-            drawn = plan.blend(slice(part.start + piece.start, part.start + piece.stop))
-            return drawn if self.marginals is None else self.marginals.apply(drawn)
+            return self._mapped(plan.blend(piece, part.start))
 
         return Recipe(self.rows, part.stop - part.start, blend)
 
     def build(self, plan: Plan, part: slice, workers: Workers) -> object:
         return self.rows.build([self.recipe(plan, part)], False, workers)
+
+    def build_lattice(self, size: int, workers: Workers) -> object:
+        """Rows that stand for the whole simulated distribution."""
+        blend = self._mapped(self.segments.lattice(size))
+        return self.rows.build([Recipe(self.rows, size, blend.take)], False, workers)
+
+    def _mapped(self, blend: Blend) -> Blend:
+        return blend if self.marginals is None else self.marginals.apply(blend)

@@ -67,6 +67,14 @@ class Column(ABC):
     def to_numpy(self) -> Array:
         return self._read()[0]
 
+    def levels(self) -> tuple[Array, list[Any]]:
+        """Return the codes, and the value that each stands for."""
+        codes = self.codes()
+        examples = np.zeros(codes.max() + 2, np.intp)
+        examples[codes] = np.arange(len(codes))
+        values = self.take(examples[:-1]).to_numpy()
+        return codes, list(values) if values.dtype.kind in "mM" else values.tolist()
+
     def with_repeats(self, rows: Array, counts: Array) -> Self:
         """Return these cells, then each of ``rows`` repeated."""
         return self.extended([self.take(np.repeat(rows, counts))])

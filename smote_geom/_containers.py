@@ -178,23 +178,24 @@ class _Reader:
                 )
             return np.array(chosen)
         for entry in chosen:
-            mask[_positions_of(entry, names)] = True
+            mask[positions_of(entry, names, "categorical_features")] = True
         return mask
 
 
-def _positions_of(entry: Any, names: Sequence[Any]) -> list[int]:
+def positions_of(entry: Any, names: Sequence[Any], parameter: str) -> list[int]:
+    """Find the columns that a name or a position stands for."""
     named = [position for position, name in enumerate(names) if name == entry]
     if isinstance(entry, Integral) and -len(names) <= int(entry) < len(names):
         position = int(entry) % len(names)
         if named and named != [position]:
             raise ValueError(
-                f"categorical_features has {entry}, which is the name of one column and the "
-                "position of another. Pass a boolean mask instead."
+                f"{parameter} has {entry}, which is the name of one column and the "
+                "position of another. Rename the columns, or for categorical_features pass a mask."
             )
         return [position]
     if not named:
         raise ValueError(
-            f"categorical_features has {entry!r}, which is neither a name nor a position among "
+            f"{parameter} has {entry!r}, which is neither a name nor a position among "
             f"the {len(names)} columns {list(names[:10])}{'...' * (len(names) > 10)}."
         )
     return named

@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._parameters import check_parameters
-from ._points import LARGEST_VALUE, canonical_csr, is_moderate, squared_distances, stored_values
+from ._points import LARGEST_VALUE, canonical_csr, is_moderate, pair_distances, stored_values
 from ._positions import query_keys, ring_keys
 from ._search import nearest_rows
 from ._threads import Workers, single_threaded_blas
@@ -112,13 +112,9 @@ class ExactNeighbors(NearestNeighbors):
         keys = row_keys if own else query_keys(np.arange(queries.shape[0]))
         workers = Workers(self.n_jobs, self.verbose)
         indices = nearest_rows(rows, row_keys, queries, keys, int(k) + own, workers)[:, own:]
-        if not return_distance:
-            return indices
-        if isinstance(rows, np.ndarray) != isinstance(queries, np.ndarray):
-            rows, queries = canonical_csr(rows), canonical_csr(queries)
-        asked = np.repeat(np.arange(len(indices)), k)
-        squared = squared_distances(queries, asked, rows, indices.ravel())
-        return np.sqrt(squared).reshape(indices.shape), indices
+        if return_distance:
+            return np.sqrt(pair_distances(queries, rows, indices)), indices
+        return indices
 
     def radius_neighbors(
         self,

@@ -30,6 +30,10 @@ class Blend:
     pull: Array
     sources: Array | None = None
 
+    def take(self, part: slice) -> "Blend":
+        sources = None if self.sources is None else self.sources[part]
+        return Blend(self.near[part], self.far[part], self.pull[part], sources)
+
 
 def interpolate(near: Array, far: Array, pull: Array, moderate: bool = False) -> Array:
     """Blend two arrays of one dtype. Where either is NaN, take ``near``.

@@ -11,7 +11,6 @@ from ._typing import Array
 
 _PILOT_ROWS_PER_ROW = 200
 _PILOT_ROWS = 2**16
-_GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
 class MarginalMap:
@@ -24,11 +23,7 @@ class MarginalMap:
     def __init__(self, numbers: Array, segments: Segments, workers: Workers) -> None:
         self._columns = np.array(numbers.T, np.float64, order="C")
         size = max(len(numbers), min(_PILOT_ROWS, _PILOT_ROWS_PER_ROW * len(numbers)))
-        # An even lattice over segments and gaps has far less noise than random draws.
-        steps = np.arange(size) + 0.5
-        pilot = segments.blend(
-            *segments.pick(np.column_stack([steps / size, steps * _GOLDEN_RATIO % 1]))
-        )
+        pilot = segments.lattice(size)
         self._maps = workers.map(
             lambda column: _fit_column(column, _simulate(column, pilot)),
             list(self._columns),

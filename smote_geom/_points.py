@@ -77,3 +77,11 @@ def squared_distances(
             difference *= difference
             distances[part] = add_rows_in_turn(difference.T)
     return distances
+
+
+def pair_distances(queries: Matrix, points: Matrix, neighbors: Array) -> Array:
+    """Squared distances from each query to the points in its row of ``neighbors``."""
+    if isinstance(queries, np.ndarray) != isinstance(points, np.ndarray):
+        queries, points = canonical_csr(queries), canonical_csr(points)
+    asked = np.repeat(np.arange(len(neighbors)), neighbors.shape[1])
+    return squared_distances(queries, asked, points, neighbors.ravel()).reshape(neighbors.shape)

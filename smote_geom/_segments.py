@@ -11,6 +11,8 @@ from sklearn.utils import check_random_state
 from ._interpolation import Blend
 from ._typing import Array
 
+_GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
+
 
 @dataclass(frozen=True)
 class Segments:
@@ -53,6 +55,11 @@ class Segments:
     def blend(self, chosen: Array, gaps: Array) -> Blend:
         ends, near = self.ends.ravel(), 2 * chosen + is_nearer_neighbor(gaps)
         return Blend(ends[near], ends[near ^ 1], np.minimum(gaps, 1 - gaps))
+
+    def lattice(self, size: int) -> Blend:
+        """Rows spread evenly over segments and gaps, with far less noise than random draws."""
+        steps = np.arange(size) + 0.5
+        return self.blend(*self.pick(np.column_stack([steps / size, steps * _GOLDEN_RATIO % 1])))
 
     @cached_property
     def _boundaries(self) -> Array:
@@ -98,5 +105,5 @@ class Plan:
     def draw(self, part: slice) -> tuple[Array, Array]:
         return self.segments.pick(uniforms(self.stream, part), part.start)
 
-    def blend(self, part: slice) -> Blend:
-        return self.segments.blend(*self.draw(part))
+    def blend(self, part: slice, offset: int = 0) -> Blend:
+        return self.segments.blend(*self.draw(slice(offset + part.start, offset + part.stop)))

@@ -85,11 +85,8 @@ def _from_one_hot(table: Table) -> Column:
 
 def _repeat_rows(table: Table, rows: Array, counts: Array) -> Any:
     picks = np.repeat(np.arange(len(rows)), counts)
-
-    def copies(part: slice) -> Blend:
-        return Blend(picks[part], picks[part], np.zeros(len(picks[part])))
-
-    return table.build([Recipe(table.take(rows), len(picks), copies)], True, Workers(1))
+    copies = Blend(picks, picks, np.zeros(len(picks)))
+    return table.build([Recipe(table.take(rows), len(picks), copies.take)], True, Workers(1))
 
 
 def _encode(column: Column) -> tuple[list[Any], Array, Array]:
@@ -104,16 +101,12 @@ def _encode(column: Column) -> tuple[list[Any], Array, Array]:
             if counts.all():
                 return np.array(range(low, high + 1), values.dtype).tolist(), codes, counts
 
-    codes = column.codes()
+    codes, labels = column.levels()
     if codes.min() < 0:
         raise ValueError(
             f"y has a missing label (NaN or None) in {np.count_nonzero(codes < 0)} row(s), first "
             f"at position {codes.argmin()}. Drop those rows, or give them a label."
         )
-    examples = np.empty(codes.max() + 1, np.intp)
-    examples[codes] = np.arange(len(codes))
-    values = column.take(examples).to_numpy()
-    labels = list(values) if values.dtype.kind in "mM" else values.tolist()
     for label in labels:
         if isinstance(label, float | np.floating) and not float(label).is_integer():
             raise ValueError(

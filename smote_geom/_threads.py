@@ -101,18 +101,18 @@ def _run(function: Callable[[Item], Result], items: Sequence[Item], n_threads: i
 
     def work() -> None:
         try:
-            for position in queue:
-                if stop.is_set():
-                    return
+            while not stop.is_set() and (position := next(queue, None)) is not None:
                 results[position] = function(items[position])
-        except BaseException:
+        finally:
             stop.set()
-            raise
 
     # The caller works too, so Ctrl-C reaches it between two NumPy calls and stops the rest.
     with ThreadPoolExecutor(n_threads - 1) as pool:
-        helpers = [pool.submit(work) for _ in range(n_threads - 1)]
-        work()
+        try:
+            helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+            work()
+        finally:
+            stop.set()
         for helper in helpers:
             helper.result()
     return results

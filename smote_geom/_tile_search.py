@@ -20,7 +20,7 @@ from ._typing import Array
 _SCREEN = 8
 _NANOSECONDS_PER_HIT = 45
 # Limits the hits that a query keeps, so that memory is linear in the rows.
-_SMALLEST_SAMPLE_SHARE = 1 / 24
+_SMALLEST_SAMPLE_SHARE = 1 / 8
 # Leaves room for the distance in a packed hit.
 MOST_QUERIES = 2**20
 

@@ -10,6 +10,7 @@ from ._threads import Workers, blocks
 from ._typing import Array
 
 _N_PROBES = 8
+_PROBING_NANOSECONDS = 2e5
 # Far above the rounding of the tree's own float64 arithmetic, and its underflow.
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-11, 1e-300
 
@@ -27,12 +28,13 @@ def tree_is_faster(ranking: Ranking, rival_nanoseconds: float) -> bool:
     if len(queries) * (300 + len(points) * (4 + n_columns / 5)) < rival_nanoseconds:
         # On tiny inputs, looking at every point is still cheaper than setting up tiles.
         return True
-    if fixed > rival_nanoseconds:
+    if fixed + _PROBING_NANOSECONDS > rival_nanoseconds:
         return False
-    distances = cdist(queries[spread_positions(len(queries), _N_PROBES)], points, "sqeuclidean")
-    rank = min(k, len(points) - 1)
-    radii = np.partition(distances, rank, axis=1)[:, rank : rank + 1]
-    visited = np.count_nonzero(distances <= 4 * radii) / len(distances)
+    rank, counts = min(k, len(points) - 1), []
+    for probe in spread_positions(len(queries), _N_PROBES):
+        distances = cdist(queries[probe : probe + 1], points, "sqeuclidean")[0]
+        counts.append(np.count_nonzero(distances <= 4 * np.partition(distances, rank)[rank]))
+    visited = sum(counts) / len(counts)
     return bool(fixed + len(queries) * (visited - 4 * k) * per_point < rival_nanoseconds)
 
 

@@ -26,10 +26,10 @@ def test_peak_is_close_to_the_output_on_tall_data(Sampler, n_columns, rng):
 
 def test_search_memory_is_linear_in_the_rows(rng):
     def peak(n_rows):
-        search = ExactNeighbors(n_jobs=1).fit(rng.normal(size=(n_rows, 16)))
+        search = ExactNeighbors(n_neighbors=1, n_jobs=1).fit(rng.normal(size=(n_rows, 16)))
         return with_peak(lambda: search.kneighbors(return_distance=False))[1]
 
-    assert peak(32_000) < 4 * peak(8_000)
+    assert peak(60_000) < 3.1 * peak(20_000)
 
 
 def test_impossible_requests_are_refused_with_their_size(Sampler, data):

@@ -1,0 +1,158 @@
+"""Draw a sampler's geometry. Needs matplotlib, the ``plot`` extra."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+from ._base_sampler import SegmentSampler
+from ._containers import positions_of, read_table
+from ._figures import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
+from ._positions import spread_positions
+from ._segments import Plan
+from ._simulator import SmoteSimulator
+from ._space import fit_space
+from ._table import Table
+from ._target import read_target
+from ._typing import Array
+
+__all__ = ["plot_geometry"]
+
+_MOST_DRAWN = 3_000
+_MOST_ANNOTATED = 80
+_CLASS_COLORS = (REAL_COLOR, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+
+
+def plot_geometry(
+    sampler: SegmentSampler,
+    X: Any,
+    y: Any = None,
+    *,
+    ax: Any = None,
+    columns: Sequence[Any] | None = None,
+    n_samples: int = 300,
+) -> Any:
+    """Draw the real rows, the segments and the new rows, and return the axes.
+
+    For Safe-Level-SMOTE, also draw safe levels and the allowed part of each segment.
+
+    Parameters
+    ----------
+    sampler : SmoteSimulator or SafeLevelSmoteSampler
+        A clone is fitted; the sampler itself is left as it is.
+    X : array, list, sparse matrix or data frame of shape (n_samples, n_features)
+    y : array-like, default=None
+        With y, the new rows are those of ``fit_resample``.
+    ax : matplotlib Axes, default=None
+    columns : two names or positions, default=None
+        The columns to draw. By default, more than two numeric columns are drawn by PCA.
+    n_samples : int, default=300
+        The number of rows to simulate without y.
+    """
+    if not isinstance(sampler, SegmentSampler):
+        raise TypeError(
+            f"sampler must be a SmoteSimulator or a SafeLevelSmoteSampler. Got {sampler!r}."
+        )
+    sampler = clone(sampler)
+    real = sampler._read(X)
+    if y is None and isinstance(sampler, SmoteSimulator):
+        output, provenance = sampler.fit(X).sample(n_samples, return_provenance=True)
+        target = None
+    else:
+        output, provenance = sampler.fit_resample(X, y)[0], sampler.provenance_
+        target = read_target(y, len(real))
+    project, axis_names = _projection(real, columns, sampler.scaling_ is not None)
+    ax = new_axes(1, (7, 5.5)) if ax is None else ax
+    points, thinned = project(real), False
+
+    def some(rows: Array) -> Array:
+        nonlocal thinned
+        thinned |= len(rows) > _MOST_DRAWN
+        return rows[spread_positions(len(rows), _MOST_DRAWN)]
+
+    plans = provenance._plans
+    levels = getattr(sampler, "safe_levels_", None)
+    for order, plan in enumerate(plans):
+        chosen = some(np.arange(len(plan.segments)))
+        _draw_segments(ax, points, plan, chosen, levels is not None, labelled=order == 0)
+        color = _CLASS_COLORS[order % len(_CLASS_COLORS)]
+        name = "" if target is None else f", class {target.labels[plan.class_index]}"
+        ax.scatter(*points[some(plan.members)].T, c=color, s=32, zorder=4, label=f"real rows{name}")
+    sampled = np.concatenate([np.empty(0, np.intp), *(plan.members for plan in plans)])
+    if len(others := np.setdiff1d(np.arange(len(real)), sampled)):
+        ax.scatter(*points[some(others)].T, c="#AAAAAA", s=16, marker="x", label="other real rows")
+    if len(provenance):
+        categorical = real.schema.kinds == "category"
+        new = read_table(output, categorical).take(some(np.flatnonzero(provenance.is_synthetic)))
+        ax.scatter(*project(new).T, c=NEW_COLOR, s=9, zorder=3, label="new rows")
+    if levels is not None:
+        ax.scatter([], [], c="black", marker="$3$", linewidths=0, label="safe level")
+        for row in sampled[spread_positions(len(sampled), _MOST_ANNOTATED)]:
+            ax.annotate(levels[row], points[row], (4, 4), textcoords="offset points", zorder=5)
+
+    ax.set_title(
+        type(sampler).__name__ + f" (at most {_MOST_DRAWN:,} of each kind drawn)" * thinned
+    )
+    ax.set_xlabel(axis_names[0], parse_math=False)
+    ax.set_ylabel(axis_names[1], parse_math=False)
+    for text in ax.legend(fontsize="small").get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
+def _draw_segments(
+    ax: Any, points: Array, plan: Plan, chosen: Array, restricted: bool, labelled: bool
+) -> None:
+    from matplotlib.collections import LineCollection
+
+    lines = points[plan.members[plan.segments.ends[chosen]]]
+    layers = [(lines, GUIDE_COLOR, 0.6, "segments")]
+    if restricted:
+        low, width = (np.asarray(v)[chosen] for v in (plan.segments.low, plan.segments.width))
+        gaps = np.column_stack([low, low + width])[:, :, None]
+        allowed = lines[:, :1] + gaps * (lines[:, 1:] - lines[:, :1])
+        layers.append((allowed, "#F7DFA8", 5, "allowed part"))
+    for depth, (parts, color, thickness, name) in enumerate(layers):
+        label = name if labelled else None
+        ax.add_collection(
+            LineCollection(
+                list(parts), colors=color, linewidths=thickness, zorder=2 - depth, label=label
+            )
+        )
+
+
+def _projection(
+    real: Table, columns: Sequence[Any] | None, scaled: bool
+) -> tuple[Callable[[Table], Array], list[str]]:
+    """Return a linear map from a table to the plane, and the names of its axes."""
+    schema = real.schema
+    chosen = list(schema.numeric)
+    if columns is not None:
+        chosen = [at for entry in columns for at in positions_of(entry, schema.names, "columns")]
+    if (
+        len(chosen) < 2
+        or (columns is not None and len(chosen) > 2)
+        or {*chosen} - {*schema.numeric}
+    ):
+        raise ValueError(
+            "A plot needs exactly two numeric columns in columns=, or at least two in X. "
+            f"The numeric columns are {[schema.names[at] for at in schema.numeric[:10]]}."
+        )
+    if len(chosen) == 2:
+        names = [f"{schema.names[at]}" for at in chosen]
+        return (
+            lambda table: np.column_stack([table.column(at).floats() for at in chosen]),
+            [f"column {name}" for name in names] if isinstance(schema.names, range) else names,
+        )
+    space = fit_space(real, "standard" if scaled else None, has_missing=True)
+    numbers = space.scaled_numbers(real)
+    pca = PCA(2, random_state=0).fit(numbers)
+    return (
+        lambda table: np.asarray(pca.transform(space.scaled_numbers(table))),
+        [
+            f"principal component {index + 1} ({share:.0%} of the variance)"
+            for index, share in enumerate(pca.explained_variance_ratio_)
+        ],
+    )
