@@ -13,7 +13,7 @@ from datasets import binary_sets
 from imblearn.over_sampling import SMOTE, BorderlineSMOTE
 from joblib import Parallel, delayed
 from scipy import stats
-from sklearn import config_context, metrics
+from sklearn import metrics, set_config
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -107,10 +107,10 @@ def fit(classifier, X, y, tuned):
     return clone(classifier).fit(X, y)
 
 
-@config_context(skip_parameter_validation=True)
 def evaluate(X, y, n_repeats):
     """Mean scores, indexed by method, classifier and metric."""
     warnings.simplefilter("ignore")
+    set_config(skip_parameter_validation=True)
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=n_repeats, random_state=0).split(X, y)
     scores = []
     for seed, (train, test) in enumerate(folds):

@@ -45,7 +45,7 @@ def draw_report(report: Any, axes: Any) -> Any:
         report.real_correlations[upper], report.synthetic_correlations[upper], c=NEW_COLOR
     )
     pairs.plot([-1, 1], [-1, 1], color=GUIDE_COLOR, linewidth=1, label="unchanged")
-    pairs.set(title="Correlation of each pair of columns", xlabel="real rows", ylabel="new rows")
+    pairs.set(title="Correlations of column pairs", xlabel="real rows", ylabel="new rows")
     pairs.legend()
     return axes
 
