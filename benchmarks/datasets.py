@@ -10,6 +10,9 @@ def binary_sets():
     """Yield (name, X, y), with 1 as the minority label."""
     for load in binary_classification.get_data_loaders():
         # The loaders predate pandas' string dtype.
-        with pd.option_context("future.infer_string", False), warnings.catch_warnings(action="ignore"):
+        with (
+            pd.option_context("future.infer_string", False),
+            warnings.catch_warnings(action="ignore"),
+        ):
             data = load()
         yield data["name"], data["data"].astype(float), data["target"].astype(int)

@@ -6,10 +6,9 @@ safe_level, variants, frames, real, simulator, memory.
 
 import argparse
 import logging
-import statistics
-import time
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +21,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from tables import print_table
+from timing import make_data, race, seconds, shape_name
 
 import smote_geom
 from smote_geom import SafeLevelSmoteSampler, SmoteSimulator
@@ -38,39 +38,7 @@ SHAPES = [
     (20_000, 768, 0.1),
     (1_000_000, 20, 0.05),
 ]
-SECONDS_PER_CONTENDER = 2
 SLOWEST_PEER_SECONDS = 60
-
-
-def make_data(n_rows, n_columns, share):
-    rng = np.random.default_rng(0)
-    y = (rng.permutation(n_rows) < round(share * n_rows)).astype(int)
-    return rng.normal(size=(n_rows, n_columns)) + 2 / np.sqrt(n_columns) * y[:, None], y
-
-
-def shape_name(n_rows, n_columns, share):
-    return f"{n_rows:,} x {n_columns}, {100 * share:g}%"
-
-
-def seconds(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def race(*contenders):
-    """Median milliseconds of each contender over six turns, or two if one is slow."""
-    warm_up = [seconds(call) for call in contenders]
-    turns = 6 if max(warm_up) < SECONDS_PER_CONTENDER else 2
-    times = [[] for _ in contenders]
-    line_up = list(zip(contenders, warm_up, times, strict=True))
-    for turn in range(turns):
-        # Whoever runs first pays for fresh memory, so the order changes every turn.
-        for call, first, record in line_up[:: -1 if turn % 2 else 1]:
-            # Let the last contender's threads stop spinning.
-            time.sleep(0.15)
-            record += [seconds(call) for _ in range(int(np.clip(0.1 / first, 1, 30)))]
-    return [1000 * statistics.median(record) for record in times]
 
 
 def resampling(sampler, X, y):
@@ -138,7 +106,7 @@ def safe_level():
 
         ours = resampling(SafeLevelSmoteSampler(), X, y)
         # Extrapolate from two small runs, so as not to wait hours for a hopeless shape.
-        small, large = (seconds(lambda n=len(y) // parts: peer(n)) for parts in (16, 8))
+        small, large = (seconds(partial(peer, len(y) // parts)) for parts in (16, 8))
         if large * min(4, large / small) ** 3 > 1.5 * SLOWEST_PEER_SECONDS:
             rows.append([shape_name(*shape), race(ours)[0], "over a minute (extrapolated)", ""])
         else:

@@ -81,8 +81,8 @@ class ColumnStatistics:
             counted = ~missing & (subset.data != 0)
             columns = subset.indices[counted]
             terms = subset.data[counted] - centre[columns]
-            totals = np.bincount(columns, terms**2 if squared else terms, n_columns)
-            n_missing = np.bincount(subset.indices[missing], minlength=n_columns)
+            totals: Array = np.bincount(columns, terms**2 if squared else terms, n_columns)
+            n_missing: Array = np.bincount(subset.indices[missing], minlength=n_columns)
             return (
                 totals,
                 n_missing,

@@ -51,10 +51,9 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
     if is_list and set(map(type, array.flat)) == {float}:
         array = array.astype(np.float64)
     if array.dtype.kind in "fiub":
-        restore_matrix: Restore = np.ndarray.tolist if is_list else np.asarray
-        return reader.matrix(array, range(array.shape[1]), restore_matrix)
+        return reader.matrix(array, range(array.shape[1]), partial(_like_input, is_list))
     return reader.columns(
-        list(array.T), range(array.shape[1]), numpy_column, _to_lists if is_list else _to_array
+        list(array.T), range(array.shape[1]), numpy_column, partial(_join_columns, is_list)
     )
 
 
@@ -80,9 +79,7 @@ def read_column(y: Any) -> tuple[Column, Restore] | None:
         return None
     if array.ndim == 0:
         raise ValueError(f"y should be a 1d array of labels, one for each row. Got {y!r}.")
-    return numpy_column(array, True), np.ndarray.tolist if isinstance(
-        y, list | tuple
-    ) else np.asarray
+    return numpy_column(array, True), partial(_like_input, isinstance(y, list | tuple))
 
 
 def refuse_dask(data: Any) -> None:
@@ -109,12 +106,12 @@ def _as_array(data: Any, argument: str) -> Array:
     return np.asarray(data, object if isinstance(data, list | tuple) else None)
 
 
-def _to_array(columns: list[Array]) -> Array:
-    return np.stack(columns, axis=1)
+def _like_input(is_list: bool, array: Array) -> Any:
+    return array.tolist() if is_list else array
 
 
-def _to_lists(columns: list[Array]) -> list[list[Any]]:
-    return _to_array(columns).tolist()
+def _join_columns(is_list: bool, columns: list[Array]) -> Any:
+    return _like_input(is_list, np.stack(columns, axis=1))
 
 
 class _Reader:

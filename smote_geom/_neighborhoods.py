@@ -86,8 +86,8 @@ class TableNeighborhoods:
             search.fit(points)
             if rows is None:
                 return np.asarray(search.kneighbors(None, width, return_distance=False))
-            found = np.asarray(search.kneighbors(points[rows], width + 1, return_distance=False))
-            return without_self(found, rows)
+            found = search.kneighbors(points[rows], width + 1, return_distance=False)
+            return without_self(np.asarray(found), rows)
         # Other searches give ties to early rows, so they get the rows in a scrambled order.
         positions = np.arange(points.shape[0])
         order = np.argsort(ring_keys(positions))

@@ -122,7 +122,7 @@ def _sort_key(label: Any) -> tuple[str, Any]:
     """Labels of different types, or of a type with no order, still get a fixed order."""
     if isinstance(label, Real):
         return "", label
-    has_order = type(label).__lt__ is not object.__lt__
+    has_order = label.__lt__(label) is not NotImplemented
     return type(label).__name__, label if has_order else repr(label)
 
 

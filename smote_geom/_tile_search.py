@@ -50,7 +50,7 @@ def search_tiles(
     pair_cost = points.pair_nanoseconds()
     radii = _radii(query_factor, factor, ranking.wanted, pair_cost, workers)
     order = np.argsort(radii)
-    n_crowded = np.count_nonzero(radii == -np.inf)
+    n_crowded = int(np.count_nonzero(radii == -np.inf))
     symmetric = queries is points and n_crowded < len(order) / 2
     if not symmetric:
         order = order[n_crowded:]
