@@ -1,6 +1,5 @@
 """The steps that every sampler shares, from the caller's table to the resampled one."""
 
-import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +19,7 @@ from ._table import Recipe, Schema, Table
 from ._target import Target, read_target
 from ._threads import Workers, single_threaded_blas
 from ._typing import Array
+from ._warnings import warn
 
 SHARED_CONSTRAINTS = constraints_for(
     "sampling_strategy",
@@ -162,11 +162,9 @@ class SegmentSampler(BaseOverSampler):
                     "lists the other classes."
                 )
             if len(members) <= k:
-                warnings.warn(
+                warn(
                     f"{name} has only {len(members)} rows, too few for k={k}. "
-                    f"Using k={len(members) - 1} for it.",
-                    UserWarning,
-                    stacklevel=2,
+                    f"Using k={len(members) - 1} for it."
                 )
             classes.append(SampledClass(index, label, members, min(k, len(members) - 1)))
         self.k_neighbors_ = {one.label: one.k for one in classes}
@@ -184,3 +182,10 @@ class SegmentSampler(BaseOverSampler):
         tags.input_tags.string = True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def check_sampler(sampler: Any) -> None:
+    if not isinstance(sampler, SegmentSampler):
+        raise TypeError(
+            f"sampler must be a SmoteSimulator or a SafeLevelSmoteSampler. Got {sampler!r}."
+        )

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, get_tags, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -42,30 +45,30 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     (569, 2)
     """
 
-    # Under metadata routing, weights reach fit without a set_fit_request call.
+    # Under metadata routing, weights arrive without a set_fit_request call.
     __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(self, sampler: Any, estimator: Any) -> None:
         self.sampler = sampler
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit on the resampled rows.
 
         Rows of weight 0 are left out first, so that they parent no new row. Each new row
-        takes its nearer parent's weight.
+        takes its nearer parent's weight. ``fit_params`` go to the estimator as they are.
         """
         check_parameters(type(self).__name__, sampler=self.sampler, estimator=self.estimator)
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
         self.sampler_ = clone(self.sampler)
-        if sample_weight is None:
-            self.estimator_ = clone(self.estimator).fit(*self.sampler_.fit_resample(X, y))
-            return self
-        X, y, weights = _without_zero_weights(X, y, sample_weight)
+        if sample_weight is not None:
+            X, y, sample_weight = _without_zero_weights(X, y, sample_weight)
         X, y = self.sampler_.fit_resample(X, y)
-        weights = _carry_weights(self.sampler_, weights)
-        self.estimator_ = clone(self.estimator).fit(X, y, sample_weight=weights)
+        if sample_weight is not None and (keyword := _weight_keyword(self.estimator)):
+            fit_params[keyword] = _carry_weights(self.sampler_, sample_weight)
+        self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -118,6 +121,18 @@ def _without_zero_weights(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any,
     X, y = indexable(X, y)
     kept = np.flatnonzero(weights)
     return _safe_indexing(X, kept), _safe_indexing(y, kept), weights[kept]
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    """The name under which the estimator takes weights, or None if it has declined them."""
+    if get_config()["enable_metadata_routing"]:
+        request = getattr(get_routing_for_object(estimator), "fit", None)
+        declined = request is not None and request.requests.get("sample_weight") is False
+        return None if declined else "sample_weight"
+    if isinstance(estimator, Pipeline):
+        name, last_step = estimator.steps[-1]
+        return f"{name}__{_weight_keyword(last_step)}"
+    return "sample_weight"
 
 
 def _carry_weights(sampler: Any, weights: Array) -> Array:

@@ -33,7 +33,7 @@ class ColumnTable(Table):
 
     def check(self, workers: Workers) -> bool:
         def check_column(position: int) -> bool:
-            name = self.schema.names[position]
+            name = self.schema.describe(position)
             return check_values(self._columns[position].floats(), lambda _: name)
 
         return any([check_column(position) for position in self.schema.numeric])  # noqa: C419

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from ._interpolation import Blend, interpolate
+from ._interpolation import Blend, interpolate, stays_on_segment
 from ._typing import Array
 
 Kind: TypeAlias = Literal["number", "time", "category"]
@@ -90,23 +90,28 @@ class Column(ABC):
 
     def blended(self, blend: Blend) -> Self:
         """Interpolate new cells. If either parent's is missing, take the nearer parent's."""
-        values, missing = self._cells
-        if not missing.any():
+        values, slots = self._cells
+        if slots is None:
             cells = interpolate(values[blend.near], values[blend.far], blend.pull)
             return self.like(self._wrap(cells))
-        both = np.flatnonzero(~(missing[blend.near] | missing[blend.far]))
+        near, far, nearer = slots[blend.near], slots[blend.far], self.take(blend.near)
+        both = np.flatnonzero((near >= 0) & (far >= 0))
         if not len(both):
-            return self.take(blend.near)
-        slot = np.cumsum(~missing) - 1
-        near, far = values[slot[blend.near[both]]], values[slot[blend.far[both]]]
-        interpolated = self.like(self._wrap(interpolate(near, far, blend.pull[both])))
-        picks = blend.near.copy()
-        picks[both] = len(self) + np.arange(len(both))
-        return self.extended([interpolated]).take(picks)
+            return nearer
+        cells = interpolate(values[near[both]], values[far[both]], blend.pull[both])
+        picks = np.arange(len(near))
+        picks[both] = len(near) + np.arange(len(both))
+        return nearer.extended([self.like(self._wrap(cells))]).take(picks)
+
+    @property
+    def stays_on_segment(self) -> bool:
+        return stays_on_segment(self._cells[0])
 
     @cached_property
-    def _cells(self) -> tuple[Array, Array]:
-        return self._read()
+    def _cells(self) -> tuple[Array, Array | None]:
+        """The present values and, if some are missing, each row's place among them or -1."""
+        values, missing = self._read()
+        return values, np.where(missing, -1, np.cumsum(~missing) - 1) if missing.any() else None
 
 
 def _to_floats(values: Array) -> Array:
@@ -145,6 +150,8 @@ class NumpyColumn(Column):
         return self.like(extended)
 
     def codes(self) -> Array:
+        if self.storage.dtype == bool:
+            return (self.storage != self.storage[0]).astype(np.intp)
         values, missing = self._read()
         codes = np.full(len(self), -1)
         codes[~missing] = np.unique(values, return_inverse=True)[1]

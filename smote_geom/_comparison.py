@@ -7,7 +7,7 @@ import numpy as np
 
 from ._columns import Column
 from ._matrix_table import DenseTable
-from ._memory import check_output_fits
+from ._memory import check_covariance_fits, check_fits
 from ._points import dense
 from ._space import fit_space
 from ._table import Schema, Table
@@ -22,15 +22,18 @@ class Comparison:
     schema: Schema
     cells: Array
     n_real: int
+    # For the columns in which float64 cannot tell all integers apart
+    exact_codes: dict[Any, Array]
 
     @classmethod
     def of(cls, real: Table, synthetic: Table) -> Self:
         schema, n_columns = real.schema, len(real.schema.kinds)
         positions = _matching_positions(schema, synthetic.schema)
-        check_output_fits(
-            len(real) + len(synthetic) + 4 * n_columns,
-            24 * n_columns,
-            "Tables are compared in dense form: pass fewer rows or columns.",
+        check_covariance_fits(len(schema.numeric))
+        check_fits(
+            "Dense copies of both tables",
+            24 * n_columns * (len(real) + len(synthetic)),
+            "Pass fewer rows or columns.",
         )
         cells = np.empty((len(real) + len(synthetic), n_columns), order="F")
         for table, part, order in (
@@ -42,7 +45,11 @@ class Comparison:
             part[:, schema.numeric] = dense(table.numbers())[:, wanted]
         for index in schema.categorical:
             cells[:, index] = _shared_codes(real.column(index), synthetic.column(positions[index]))
-        return cls(schema, cells, len(real))
+        exact_codes = {
+            index: _shared_codes(real.column(index), synthetic.column(positions[index]))
+            for index in np.flatnonzero((np.abs(cells) >= 2**53).any(axis=0)).tolist()
+        }
+        return cls(schema, cells, len(real), exact_codes)
 
     @property
     def real(self) -> Array:

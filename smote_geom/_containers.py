@@ -137,7 +137,7 @@ class _Reader:
         if matrix.dtype.kind not in "fiub":
             raise ValueError(f"Complex data not supported: {self._argument} is {matrix.dtype}.")
         kinds = np.where(self._listed(names) | (matrix.dtype == bool), "category", "number")
-        schema = Schema(names, kinds, restore)
+        schema = Schema(names, kinds, restore, self._argument)
         if isinstance(matrix, np.ndarray):
             return DenseTable(matrix, schema)
         return SparseTable(canonical_csr(matrix), schema)
@@ -158,7 +158,7 @@ class _Reader:
                     f"Column {name!r} of {self._argument} {reason}."
                 ) from None
         kinds = kinds_array([column.kind for column in columns])
-        return ColumnTable(columns, Schema(names, kinds, restore))
+        return ColumnTable(columns, Schema(names, kinds, restore, self._argument))
 
     def _listed(self, names: Sequence[Any]) -> Array:
         """Turn ``categorical_features`` into a mask."""
@@ -174,6 +174,11 @@ class _Reader:
                     f"but {self._argument} has {len(names)} columns."
                 )
             return np.array(chosen)
+        if len(set(chosen)) < len(chosen) and set(chosen) <= {0, 1}:
+            raise ValueError(
+                "categorical_features repeats the positions 0 and 1. If it is meant as a mask, "
+                "pass True and False."
+            )
         for entry in chosen:
             mask[positions_of(entry, names, "categorical_features")] = True
         return mask

@@ -46,7 +46,7 @@ def scan(categorical_features: Any, block: Any) -> Scan | None:
             and column.codes().max() >= 0
         ):
             raise ValueError(
-                f"Column {schema.names[position]!r} of X holds numbers as objects, which "
+                f"{schema.describe(position)} holds numbers as objects, which "
                 "partitions could read differently. Give it a numeric dtype with astype."
             )
     has_missing = table.check(SERIAL)

@@ -55,15 +55,17 @@ def find_duplicates(points: Matrix, keys: Array) -> Duplicates | None:
     n_rows = points.shape[0]
     if n_rows < _FEWEST_ROWS:
         return None
-    prints = _fingerprints(points)
-    ordered = np.sort(prints)
-    if not (ordered[_HEAVY_GROUP:] == ordered[:-_HEAVY_GROUP]).any():
+    # A projection is quick, but a huge column absorbs the others, so it only screens.
+    screen = np.sort(_project(points))
+    if not (screen[_HEAVY_GROUP:] == screen[:-_HEAVY_GROUP]).any():
         return None
 
+    prints = _fingerprints(points)
+    ordered = np.sort(prints)
     by_ring = np.argsort(keys)
     ranks = np.argsort(prints[by_ring], kind="stable")
     members = by_ring[ranks]
-    # Equal fingerprints only suggest equal rows. A collision splits a group, which is harmless.
+    # Equal fingerprints only suggest equal rows. A collision merely splits a group.
     is_first = np.ones(n_rows, bool)
     suspects = np.flatnonzero(ordered[1:] == ordered[:-1]) + 1
     for part in blocks(len(suspects), 2**18 // row_size(points)):
@@ -74,13 +76,28 @@ def find_duplicates(points: Matrix, keys: Array) -> Duplicates | None:
     return Duplicates(members, starts, np.diff(starts, append=n_rows), keys[by_ring], places)
 
 
-def _fingerprints(points: Matrix) -> Array:
-    """Project rows on a fixed direction."""
-    if not isinstance(points, np.ndarray):
-        terms = points.data * _direction(points.indices)
-        return np.bincount(entry_rows(points), terms, minlength=points.shape[0])
-    return np.einsum("ij,j", points, _direction(np.arange(points.shape[1])))
+def _project(points: Matrix) -> Array:
+    if isinstance(points, np.ndarray):
+        return np.einsum("ij,j", points, _direction(np.arange(points.shape[1])))
+    return np.bincount(
+        entry_rows(points), points.data * _direction(points.indices), points.shape[0]
+    )
 
 
 def _direction(columns: Array) -> Array:
     return ring_keys(columns) / 2.0**64
+
+
+def _fingerprints(points: Matrix) -> Array:
+    """Project a hash of each cell, which has the same magnitude whatever the cell's."""
+    if isinstance(points, np.ndarray):
+        parts = blocks(len(points), 2**15 // points.shape[1])
+        return np.concatenate([_project(_hashed(points[part])) for part in parts])
+    hashed = points.copy()
+    hashed.data = _hashed(points.data)
+    return _project(hashed)
+
+
+def _hashed(values: Array) -> Array:
+    # Adding 0 turns -0.0 into 0.0.
+    return _direction(np.add(values, 0.0, dtype=np.float64).view(np.int64))

@@ -68,7 +68,7 @@ class ExactNeighbors(NearestNeighbors):
         if not is_euclidean(self):
             self._rows = None
             return super().fit(X)
-        check_parameters(type(self).__name__, n_jobs=self.n_jobs, verbose=self.verbose)
+        check_parameters(type(self).__name__, **vars(self))
         self._rows = self._read(X, reset=True)
         self.n_samples_fit_ = self._rows.shape[0]
         self.effective_metric_ = "euclidean"

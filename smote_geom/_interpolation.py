@@ -40,17 +40,22 @@ def interpolate(near: Array, far: Array, pull: Array, moderate: bool = False) ->
 
     ``moderate`` promises that nothing is NaN or can overflow, and allows overwriting ``far``.
     """
+    if stays_on_segment(near):
+        pull = np.maximum(pull, 0)
     kind = near.dtype.kind
     if kind == "f":
         return _floats(near, far, pull, moderate)
     if kind in "iu":
         return _integers(near, far, pull)
-    # Times and decimals stay on the segment: past its ends, their types may have no values.
-    pull = np.maximum(pull, 0)
     if kind in "mM":
         return _integers(near.view(np.int64), far.view(np.int64), pull).view(near.dtype)
     with decimal.localcontext(_WIDE_DECIMALS):
         return np.frompyfunc(_object, 3, 1)(near, far, pull)
+
+
+def stays_on_segment(values: Array) -> bool:
+    """Times and decimals do: past a segment's ends, their types may have no values."""
+    return values.dtype.kind in "mMO"
 
 
 def _floats(near: Array, far: Array, pull: Array, moderate: bool) -> Array:

@@ -56,12 +56,12 @@ class DenseTable(MatrixTable):
         lines = numbers.T if by_column else numbers
 
         def check_part(part: slice) -> bool:
-            def name_of(flat: int) -> Any:
+            def column_of(flat: int) -> str:
                 line, offset = divmod(flat, lines.shape[1])
                 index = part.start + line if by_column else offset
-                return self.schema.names[self.schema.numeric[index]]
+                return self.schema.describe(self.schema.numeric[index])
 
-            return not is_moderate(lines[part]) and check_values(lines[part], name_of)
+            return not is_moderate(lines[part]) and check_values(lines[part], column_of)
 
         parts = blocks(len(lines), _COPY_CELLS // lines.shape[1])
         return any(workers.map(check_part, parts, 0.4 * numbers.size))
@@ -128,7 +128,8 @@ class SparseTable(MatrixTable):
             return False
         numbers = self.numbers()
         return not is_moderate(numbers.data) and check_values(
-            numbers.data, lambda flat: self.schema.names[self.schema.numeric[numbers.indices[flat]]]
+            numbers.data,
+            lambda flat: self.schema.describe(self.schema.numeric[numbers.indices[flat]]),
         )
 
     def build(self, recipes: Sequence[Recipe], keep_originals: bool, workers: Workers) -> Any:

@@ -8,32 +8,40 @@ from ._segments import Segments
 from ._typing import Array, Matrix
 
 
-def segment_moments(numbers: Matrix, segments: Segments) -> tuple[Array, Array]:
-    """A new row is (1 - u) P + u Q, so its second moment is X' M X for a sparse M."""
+def segment_moments(
+    numbers: Matrix, segments: Segments, clipped: Array | None = None
+) -> tuple[Array, Array]:
+    """Integrate over a simulator's segments, whose gaps are symmetric around 1/2.
+
+    A new row is (1 - u) P + u Q, so its second moment is X' M X for a sparse M. In the
+    ``clipped`` columns, u is clipped to [0, 1].
+    """
     n_rows = numbers.shape[0]
     weights = segments.weights
     if weights is None:
         weights = np.full(len(segments), 1 / len(segments))
-    mean_gap = segments.low + segments.width / 2
-    mean_square = mean_gap**2 + segments.width**2 / 12
-    base, neighbor = segments.ends.T
+    edges = sparse.csr_array((weights, tuple(segments.ends.T)), (n_rows, n_rows))
+    edges = edges + edges.T
+    usage = edges.sum(axis=1)
+    numbers, origin = _centred(numbers.astype(np.float64))
+    mean = numbers.T @ usage / 2
+    own = dense(numbers.T @ (sparse.diags_array(usage) @ numbers))
+    shared = dense(numbers.T @ (edges @ numbers))
 
-    def per_row(at_base: Array | float, at_neighbor: Array | float) -> Array:
-        return np.bincount(base, weights * at_base, n_rows) + np.bincount(
-            neighbor, weights * at_neighbor, n_rows
-        )
-
-    cross = sparse.csr_array((weights * (mean_gap - mean_square), (base, neighbor)), (n_rows,) * 2)
-    mixing = (
-        cross + cross.T + sparse.diags_array(per_row(1 - 2 * mean_gap + mean_square, mean_square))
+    # E[u v] for two columns' gaps, by how many of the two are clipped.
+    width, end = segments.width, (1 + segments.width) / 2
+    products = np.array(
+        [1 / 4 + width**2 / 12, (1 / 3 + (end**2 - 1) / 2) / width, (1 / 3 + end - 1) / width]
     )
-
-    numbers = numbers.astype(np.float64)
-    origin = np.zeros(numbers.shape[1])
-    if isinstance(numbers, np.ndarray):
-        # Without centring, a large offset would cancel the covariance's digits.
-        origin = numbers.mean(axis=0)
-        numbers -= origin
-    mean = numbers.T @ per_row(1 - mean_gap, mean_gap)
-    covariance = dense(numbers.T @ (mixing @ numbers)) - np.outer(mean, mean)
+    product = products[0 if clipped is None else np.add.outer(clipped, clipped, dtype=int)]
+    covariance = product * own + (1 / 2 - product) * shared - np.outer(mean, mean)
     return origin + mean, (covariance + covariance.T) / 2
+
+
+def _centred(numbers: Matrix) -> tuple[Matrix, Array]:
+    """A large offset would cancel the covariance's digits. Only a filled column can have one."""
+    origin = numbers.mean(axis=0)
+    if isinstance(numbers, np.ndarray):
+        return numbers - origin, origin
+    origin[2 * np.bincount(numbers.indices, minlength=len(origin)) < numbers.shape[0]] = 0
+    return numbers - sparse.kron(np.ones((numbers.shape[0], 1)), origin[None], "csr"), origin

@@ -7,7 +7,7 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 
-from ._columns import Column, Kind, UnusableColumnError
+from ._columns import Column, Kind, NumpyColumn, UnusableColumnError
 from ._typing import Array
 
 # Arrow cannot take rows of these types. The table's schema casts them back.
@@ -31,7 +31,7 @@ class NarwhalsColumn(Column):
         if series.dtype in (nw.Categorical, nw.Enum):
             series = series.cast(nw.String)
         if series.dtype.is_float():
-            series = series.fill_nan(None)
+            return NumpyColumn(series.to_numpy(), self.kind).codes()
         if series.null_count() == len(series):
             return np.full(len(series), -1)
         return series.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
@@ -70,7 +70,7 @@ def is_series(data: Any) -> bool:
 
 
 def is_frame(data: Any) -> bool:
-    if nw.dependencies.is_pyarrow_table(data):
+    if _is_arrow_frame(data):
         return True
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
@@ -95,14 +95,20 @@ def narwhals_column(native: Any, categorical: bool = False) -> NarwhalsColumn:
 
 def split_frame(native: Any) -> tuple[list[str], list[Any], Callable[[list[Any]], Any]]:
     """Return a frame's names, its columns, and a function that joins such columns again."""
-    if nw.dependencies.is_pyarrow_table(native):
+    if _is_arrow_frame(native):
         # Arrow allows repeated names and has field metadata; narwhals keeps neither.
-        return native.column_names, native.columns, partial(_arrow_table, native.schema)
+        columns = nw.dependencies.get_pyarrow().table(native).columns
+        return native.schema.names, columns, partial(_arrow_frame, type(native), native.schema)
     frame = nw.from_native(native, eager_only=True)
     return frame.columns, [series.to_native() for series in frame.iter_columns()], type(native)
 
 
-def _arrow_table(schema: Any, columns: list[Any]) -> Any:
-    import pyarrow
+def _is_arrow_frame(data: Any) -> bool:
+    arrow = nw.dependencies.get_pyarrow()
+    return arrow is not None and isinstance(data, arrow.Table | arrow.RecordBatch)
 
-    return pyarrow.Table.from_arrays(columns, schema=schema)
+
+def _arrow_frame(frame_type: Any, schema: Any, columns: list[Any]) -> Any:
+    if frame_type is nw.dependencies.get_pyarrow().RecordBatch:
+        columns = [column.combine_chunks() for column in columns]
+    return frame_type.from_arrays(columns, schema=schema)

@@ -5,8 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.neighbors import VALID_METRICS_SPARSE
 
 from ._exact_neighbors import ExactNeighbors, is_euclidean
+from ._matrix_table import SparseTable
+from ._points import dense
 from ._positions import ring_keys
 from ._space import SearchSpace
 from ._table import Table
@@ -88,6 +91,8 @@ class TableNeighborhoods:
                 return np.asarray(search.kneighbors(None, width, return_distance=False))
             found = search.kneighbors(points[rows], width + 1, return_distance=False)
             return without_self(np.asarray(found), rows)
+        if _needs_dense(search) and not isinstance(self._table, SparseTable):
+            points = dense(points)
         # Other searches give ties to early rows, so they get the rows in a scrambled order.
         positions = np.arange(points.shape[0])
         order = np.argsort(ring_keys(positions))
@@ -95,3 +100,11 @@ class TableNeighborhoods:
         queries = points if rows is None else points[rows]
         found = search.kneighbors(queries, n_neighbors=width + 1, return_distance=False)
         return without_self(order[found], positions if rows is None else rows)
+
+
+def _needs_dense(search: Any) -> bool:
+    """Many levels make the points of a dense table sparse, which not every metric takes."""
+    metric = getattr(search, "metric", None)
+    if metric == "minkowski":
+        return getattr(search, "p", 2) not in (1, 2)
+    return metric not in VALID_METRICS_SPARSE["brute"]

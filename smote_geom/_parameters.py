@@ -38,6 +38,7 @@ _CONSTRAINTS: dict[str, list[Any]] = {
     "batch_size": [_POSITIVE],
     "chunks": [_POSITIVE, StrOptions({"auto"})],
     "n_neighbors": [_POSITIVE],
+    "algorithm": [StrOptions({"auto", "ball_tree", "kd_tree", "brute"})],
     "k_values": [_POSITIVE],
     "sampler": [HasMethods(["fit_resample"])],
     "estimator": [HasMethods(["fit", "predict"])],

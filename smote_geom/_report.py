@@ -171,7 +171,8 @@ def _compare(name: Any, kind: str, real: Array, new: Array) -> tuple[ColumnFidel
 
 def _share_of_copies(both: Comparison) -> float:
     # Rows are compared as bytes, so every NaN, and 0.0 and -0.0, must be spelled alike.
-    cells = np.ascontiguousarray(np.where(np.isnan(both.cells), np.nan, both.cells + 0.0))
+    cells = np.column_stack([both.cells, *both.exact_codes.values()])
+    cells = np.ascontiguousarray(np.where(np.isnan(cells), np.nan, cells + 0.0))
     rows = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel().tolist()
     known = set(rows[: both.n_real])
     return sum(row in known for row in rows[both.n_real :]) / len(both.synthetic)

@@ -1,6 +1,5 @@
 """Safe-Level-SMOTE (Bunkhumpornpat, Sinapiromsaran and Lursinsap, 2009)."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from ._strategy import requested_counts
 from ._target import Target
 from ._threads import blocks
 from ._typing import Array
+from ._warnings import warn
 
 
 class SafeLevelSmoteSampler(SegmentSampler):
@@ -120,11 +120,9 @@ class SafeLevelSmoteSampler(SegmentSampler):
                 problem = "is nearly all noise, so more than half of its new rows are copies"
             else:
                 continue
-            warnings.warn(
+            warn(
                 f"Class {target.labels[plan.class_index]!r} {problem}. "
-                "Use a larger m_neighbors, or SmoteSimulator.",
-                UserWarning,
-                stacklevel=2,
+                "Use a larger m_neighbors, or SmoteSimulator."
             )
         return plans
 

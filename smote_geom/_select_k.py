@@ -15,6 +15,7 @@ from . import _figures, _rendering
 from ._class_model import ClassModel, search_width, smote_segments
 from ._comparison import Comparison, correlation_error, mean_of_defined
 from ._containers import read_table
+from ._memory import check_covariance_fits
 from ._moments import segment_moments
 from ._parameters import check_parameters
 from ._points import dense
@@ -111,6 +112,7 @@ def select_k(
         check_parameters("select_k", k_values=k)
     table = simulator._read(X)
     table.check(simulator._workers)
+    check_covariance_fits(len(table.schema.numeric))
     folds, notes = _folds(cv, table, np.random.default_rng(draw_seed(random_state)))
 
     smallest_fold = min(len(train) for train, _ in folds)
@@ -155,6 +157,7 @@ def _folds(
         raise ValueError("cv must give at least 2 folds, to measure the uncertainty.")
 
     def capped(rows: Array, most: int, role: str) -> Array:
+        rows = np.arange(n_rows)[rows]  # a mask becomes positions
         if len(rows) <= most:
             return rows
         notes.append(f"Each fold uses a subsample of {most:,} of its {role} rows.")

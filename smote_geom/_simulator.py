@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._base_sampler import SHARED_CONSTRAINTS, SampledClass, SegmentSampler
 from ._class_model import ClassModel, search_width, smote_segments
+from ._column_table import ColumnTable
 from ._matrix_table import SparseTable
-from ._memory import check_output_fits
+from ._memory import check_covariance_fits, check_output_fits
 from ._moments import segment_moments
 from ._neighborhoods import Neighborhoods, TableNeighborhoods
 from ._parameters import check_parameters, constraints_for
@@ -31,7 +33,8 @@ class SmoteSimulator(SegmentSampler):
         An estimator is cloned, and its ``n_neighbors`` counts the row itself.
     scaling : {"auto", "standard", "robust", "minmax"}, transformer or None, default="auto"
         Steers who is whose neighbour; the output keeps its units. "auto" is None if all
-        columns are numbers, and "standard" otherwise.
+        columns are numbers, and "standard" otherwise. A transformer is cloned, and is given
+        the number columns as an unnamed float matrix.
     categorical_features : "auto", names, positions, mask or callable, default="auto"
         Columns to treat as categories, besides the bool, string and category columns.
     preserve : {"moments", "marginals"} or None, default=None
@@ -161,9 +164,12 @@ class SmoteSimulator(SegmentSampler):
         covariance : ndarray of shape (n_numeric, n_numeric)
         """
         model = self._model(label)
-        n_numeric = len(model.rows.schema.numeric)
-        check_output_fits(n_numeric, 8 * n_numeric, "Fit on fewer columns to get their covariance.")
-        return segment_moments(model.rows.numbers(), model.segments)
+        rows, numeric = model.rows, model.rows.schema.numeric
+        check_covariance_fits(len(numeric))
+        clipped = None
+        if self.preserve and isinstance(rows, ColumnTable):
+            clipped = np.array([rows.column(at).stays_on_segment for at in numeric], bool)
+        return segment_moments(rows.numbers(), model.segments, clipped)
 
     def _read(self, X: Any) -> Table:
         table = super()._read(X)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 
 from ._column_statistics import ColumnStatistics
 from ._points import canonical_csr, dense
@@ -60,6 +61,12 @@ def fit_space(table: Table, scaling: Any, has_missing: bool) -> SearchSpace:
             schema, scaling, has_missing, lambda: ColumnStatistics.of(table.numbers())
         )
     is_time = _is_time(schema)
+    parts = [scaling, *scaling.get_params().values()] if hasattr(scaling, "get_params") else []
+    if not _is_all_numbers(schema) and any(isinstance(p, ColumnTransformer) for p in parts):
+        raise ValueError(
+            "scaling has a ColumnTransformer, but is given only the number columns of X, so its "
+            "positions would not be those of X. Pass a named scaling or a plain transformer."
+        )
     if is_time.all():
         return fit_space(table, None, has_missing)
     filled = SearchSpace(

@@ -23,6 +23,10 @@ class Schema:
     names: Sequence[Any]
     kinds: Array
     restore: Callable[[Any], Any]
+    argument: str
+
+    def describe(self, position: int) -> str:
+        return f"Column {self.names[position]!r} of {self.argument}"
 
     @cached_property
     def numeric(self) -> Array:
@@ -75,19 +79,27 @@ class Table(ABC):
     def indicators(self) -> Matrix:
         """One-hot columns for the categories, with a missing cell as a level of its own.
 
-        One entry per cell is stored, so memory does not grow with the number of levels.
+        A mismatch always differs in two of them. Memory does not grow with the levels.
         """
-        slots = np.empty((len(self), len(self.schema.categorical)), np.intp)
-        width = 0
-        for index, position in enumerate(self.schema.categorical):
+        rows, slots, width = [], [], 0
+        for position in self.schema.categorical:
             codes = self.column(position).codes()
-            slots[:, index] = codes - codes.min() + width
-            width = slots[:, index].max() + 1
-        starts = np.arange(len(self) + 1) * slots.shape[1]
-        return sparse.csr_array((np.ones(slots.size), slots.ravel(), starts), (len(self), width))
+            codes = codes - codes.min()
+            if codes.max() > 1:
+                rows.append(np.arange(len(codes)))
+                slots.append(width + codes)
+            else:
+                # Marking the rarer of two levels twice keeps dummy columns sparse.
+                unusual = codes != codes[0]
+                marked = np.flatnonzero(unusual if unusual.mean() <= 0.5 else ~unusual)
+                rows.append(np.repeat(marked, 2))
+                slots.append(np.tile([width, width + 1], len(marked)))
+            width += max(2, codes.max() + 1)
+        entries = np.concatenate(rows), np.concatenate(slots)
+        return sparse.csr_array((np.ones(len(entries[0])), entries), (len(self), width))
 
 
-def check_values(values: Array, name_of: Callable[[int], Any]) -> bool:
+def check_values(values: Array, column_of: Callable[[int], str]) -> bool:
     """Refuse the first unusable float, naming its column, and tell whether any is NaN."""
     unusable = np.abs(values) > min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
     if unusable.any():
@@ -95,7 +107,7 @@ def check_values(values: Array, name_of: Callable[[int], Any]) -> bool:
         value = values.flat[position]
         problem = "an infinite value" if np.isinf(value) else f"{value}, too large to square"
         raise ValueError(
-            f"Column {name_of(position)!r} of X contains {problem}. "
+            f"{column_of(position)} contains {problem}. "
             "Clip it, or replace it with NaN to treat it as missing."
         )
     return bool(np.isnan(values).any())

@@ -16,7 +16,7 @@ except ImportError as error:
         "distributed]\" (it is smote_geom's 'dask' extra)."
     ) from error
 
-from ._base_sampler import SegmentSampler
+from ._base_sampler import SegmentSampler, check_sampler
 from ._class_model import ClassModel
 from ._dask_blocks import Blocks, join, partitions, rows_per_block, take, task
 from ._dask_neighborhoods import DaskNeighborhoods
@@ -122,10 +122,7 @@ def sample(
 
 
 def _check_distributable(sampler: SegmentSampler) -> None:
-    if not isinstance(sampler, SegmentSampler):
-        raise TypeError(
-            f"sampler must be a SmoteSimulator or a SafeLevelSmoteSampler. Got {sampler!r}."
-        )
+    check_sampler(sampler)
     sampler._start_fit()
     for is_used, option, way_out in [
         (not isinstance(sampler.k_neighbors, Integral), "An estimator as k_neighbors", "an int"),

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from ._base_sampler import SegmentSampler
+from ._base_sampler import SegmentSampler, check_sampler
 from ._containers import positions_of, read_table
 from ._figures import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
 from ._positions import spread_positions
@@ -51,10 +51,7 @@ def plot_geometry(
     n_samples : int, default=300
         The number of rows to simulate without y.
     """
-    if not isinstance(sampler, SegmentSampler):
-        raise TypeError(
-            f"sampler must be a SmoteSimulator or a SafeLevelSmoteSampler. Got {sampler!r}."
-        )
+    check_sampler(sampler)
     sampler = clone(sampler)
     real = sampler._read(X)
     if y is None and isinstance(sampler, SmoteSimulator):

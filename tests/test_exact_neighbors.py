@@ -99,9 +99,10 @@ def test_ties_make_no_hubs_and_ignore_row_order():
     [
         lambda r: r.normal(size=(10, 20))[r.integers(10, size=30_000)],
         lambda r: r.integers(2, size=(30_000, 4)).astype(float),
+        lambda r: r.integers(2, size=(30_000, 3)) * [1e14, -1.0, 1] + [1.7e18, 0, 0],
         lambda r: sparse.eye_array(2000, format="csr"),
     ],
-    ids=["duplicates", "grid", "equidistant"],
+    ids=["duplicates", "grid", "huge_column", "equidistant"],
 )
 def test_ties_cost_linear_memory_and_few_direct_distances(make, monkeypatch, rng):
     X, measured = make(rng), []

@@ -7,7 +7,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, pipeline
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -71,8 +71,6 @@ def test_weights_cross_a_grid_search(data, routing, rng):
     weights = rng.exponential(size=300)
     model = ResampledClassifier(SmoteSimulator(random_state=0), LogisticRegression())
     with config_context(enable_metadata_routing=routing):
-        if routing:
-            model.set_score_request(sample_weight=True)
         search = GridSearchCV(model, {"sampler__k_neighbors": [2, 6]}, error_score="raise")
         search.fit(*data, sample_weight=weights)
     model.set_params(**search.best_params_)
@@ -97,3 +95,29 @@ def test_weights_with_other_libraries_samplers(data, rng):
     assert_allclose(model.coef_, LogisticRegression().fit(X[kept], y[kept], weights[kept]).coef_)
     with pytest.raises(ValueError, match="SMOTE does not say where its rows come from"):
         model.set_params(sampler=SMOTE()).fit(X, y, weights)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_the_end_of_an_inner_pipeline(data, routing, rng):
+    weights, sampler = rng.exponential(size=300), SmoteSimulator(random_state=0)
+    expected = ResampledClassifier(sampler, LogisticRegression()).fit(*data, weights).coef_
+    with config_context(enable_metadata_routing=routing):
+        last = LogisticRegression()
+        if routing:
+            last.set_fit_request(sample_weight=True)
+        model = ResampledClassifier(sampler, pipeline.make_pipeline("passthrough", last))
+        assert_allclose(model.fit(*data, weights).estimator_[-1].coef_, expected)
+
+
+def test_an_estimator_can_decline_weights(data, rng):
+    with config_context(enable_metadata_routing=True):
+        inner = LogisticRegression().set_fit_request(sample_weight=False)
+        model = ResampledClassifier(SmoteSimulator(random_state=0), inner)
+        assert_allclose(model.fit(*data, rng.exponential(size=300)).coef_, model.fit(*data).coef_)
+
+
+def test_other_fit_parameters_pass_through(data):
+    model = ResampledClassifier(
+        SmoteSimulator(), SGDClassifier(learning_rate="constant", eta0=1e-12)
+    )
+    assert_allclose(model.fit(*data, coef_init=np.ones((3, 4))).coef_, 1, atol=1e-6)

@@ -117,3 +117,18 @@ def test_values_saturate_and_never_wrap(dtype):
 def test_marginals_refuse_sparse_input(versicolor):
     with pytest.raises(ValueError, match="'marginals' would densify sparse X"):
         SmoteSimulator(preserve="marginals").fit(sparse.csr_array(versicolor))
+
+
+def test_sparse_moments_beside_a_large_offset(rng):
+    X = np.column_stack([GRAPHS["offset"](rng), rng.random(50) < 0.2])
+    _, covariance = SmoteSimulator(preserve="moments").fit(sparse.csr_array(X)).moments()
+    assert_allclose(covariance, np.cov(X.T, bias=True), atol=1e-9)
+
+
+def test_moments_of_times_that_stay_on_the_segment(rng):
+    pd = pytest.importorskip("pandas")
+    x = rng.normal(size=12)
+    X = pd.DataFrame({"x": x, "t": pd.to_timedelta(x + rng.normal(size=12) / 3, "s")})
+    simulator = SmoteSimulator(preserve="moments", random_state=0).fit(X)
+    rows = simulator.sample(1_000_000)
+    assert_allclose(simulator.moments()[1], np.cov(rows.x, rows.t.dt.total_seconds()), rtol=0.005)

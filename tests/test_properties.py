@@ -86,7 +86,7 @@ def samplers(draw, n_columns):
         "sampling_strategy": st.sampled_from(["auto", "all", "minority", "not minority", 0.8]),
         "scaling": st.sampled_from(["auto", None, "standard", "robust", "minmax"]),
         "categorical_features": st.just("auto")
-        | st.lists(st.integers(0, n_columns - 1), max_size=2),
+        | st.lists(st.integers(0, n_columns - 1), max_size=2, unique=True),
         "random_state": st.integers(0, 9),
     }
     return draw(

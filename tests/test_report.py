@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 
-from smote_geom import fidelity_report
+from smote_geom import fidelity_report, select_k
 
 
 def test_figures_equal_their_definitions(rng):
@@ -79,3 +79,17 @@ def test_constant_empty_and_single_row_columns():
     assert np.isnan([report.variance_error, report.correlation_error, report.real_spacing]).all()
     assert report.out_of_range == report.exact_copies == 0.5
     assert "nan" not in repr(report)
+
+
+def test_large_integers_are_not_mistaken_for_copies():
+    real = 2**60 + np.array([[0], [2]])
+    assert fidelity_report(real, 2**60 + np.array([[1], [2]])).exact_copies == 0.5
+
+
+def test_errors_name_the_table_and_the_size():
+    with pytest.raises(ValueError, match="Column 0 of synthetic contains an infinite"):
+        fidelity_report([[0.0]], [[np.inf]])
+    wide = sparse.eye_array(9, 10**6, format="csr")
+    for call in (lambda: fidelity_report(wide, wide), lambda: select_k(wide)):
+        with pytest.raises(MemoryError, match="covariances of 1,000,000 columns"):
+            call()

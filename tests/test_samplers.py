@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.neighbors import NearestNeighbors
 
-from smote_geom import ExactNeighbors
+from smote_geom import ExactNeighbors, SmoteSimulator
 
 from . import oracle
 
@@ -173,7 +173,7 @@ def test_small_class_uses_all_its_rows_and_warns_once(Sampler, rng):
     sampler = Sampler(random_state=0)
     with pytest.warns(UserWarning, match="'small' has only 4 rows.*k=3") as caught:
         sampler.fit_resample(X, y)
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [__file__]
     assert sampler.k_neighbors_ == {"small": 3}
     assert len(oracle.pairs_of(sampler.provenance_)) == 12
 
@@ -229,6 +229,7 @@ def test_clone_pickle_and_refit(Sampler, data):
         ({"sampling_strategy": {1: 70.5}}, "whole number"),
         ({"sampling_strategy": lambda y: 3}, "must return a dict"),
         ({"categorical_features": [9]}, "categorical_features has 9"),
+        ({"categorical_features": [0, 0, 1, 0]}, "meant as a mask"),
         ({"categorical_features": [True]}, "mask of length 1"),
     ],
 )
@@ -261,3 +262,11 @@ def test_bad_parameters(Sampler, data, parameters, message):
 def test_bad_data(Sampler, data, spoil, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Sampler().fit_resample(*spoil(*data))
+
+
+def test_dense_only_metric_on_wide_flags(rng):
+    X = rng.random((60, 90)) < 0.3
+    simulator = SmoteSimulator(k_neighbors=NearestNeighbors(n_neighbors=2, metric="hamming"))
+    _, p = simulator.fit(X).sample(200, return_provenance=True)
+    distances = cdist(X, X, "hamming") + np.eye(60)
+    assert_array_equal(distances[p.base, p.neighbor], distances.min(axis=1)[p.base])

@@ -82,3 +82,12 @@ def test_says_what_it_left_out(versicolor, monkeypatch):
 def test_bad_arguments(versicolor, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         select_k(versicolor, **arguments)
+
+
+def test_folds_as_masks(versicolor):
+    half = np.arange(50) % 2 == 0
+    masks = [(half, ~half), (~half, half)]
+    positions = [tuple(map(np.flatnonzero, fold)) for fold in masks]
+    assert_array_equal(
+        *(select_k(versicolor, [3], cv=cv).fold_scores_ for cv in (masks, positions))
+    )

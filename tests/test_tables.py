@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 from imblearn.pipeline import make_pipeline
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
 from smote_geom import ResampledClassifier, SmoteSimulator
+from smote_geom._containers import read_table
 
 from . import oracle
 
@@ -386,3 +388,27 @@ def test_unusable_columns_are_named(X, message):
 def test_integer_that_is_both_a_name_and_a_position_is_refused():
     with pytest.raises(ValueError, match="name of one column and the position of another"):
         SmoteSimulator(categorical_features=[1]).fit(pd.DataFrame({1: [1, 2], 0: [3, 4]}))
+
+
+def test_dummy_columns_stay_sparse_and_keep_their_distances(rng):
+    X = pd.get_dummies(pd.Series(rng.integers(300, size=3000))).assign(x=rng.normal(size=3000))
+    table = read_table(X)
+    indicators = table.indicators()
+    assert indicators.nnz == 2 * 3000
+    flags = X.to_numpy(float)[:99, :-1]
+    expected = 2 * oracle.squared_distances(flags, flags)
+    assert_array_equal(oracle.squared_distances(*[indicators[:99].toarray()] * 2), expected)
+
+
+def test_record_batch(rng):
+    table, simulator = mixed(rng, 0.1), SmoteSimulator(random_state=0)
+    X_res, _ = simulator.fit_resample(table.to_batches()[0], Y)
+    assert type(X_res) is pa.RecordBatch
+    assert X_res.schema == table.schema
+    assert X_res.to_pylist() == simulator.fit_resample(table, Y)[0].to_pylist()
+
+
+def test_column_transformer_is_refused_where_positions_would_shift(rng):
+    scaling = make_column_transformer((StandardScaler(), [1]), remainder="passthrough")
+    with pytest.raises(ValueError, match="positions would not be those of X"):
+        SmoteSimulator(scaling=scaling).fit(mixed(rng))
