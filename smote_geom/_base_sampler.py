@@ -75,7 +75,7 @@ class SegmentSampler(BaseOverSampler):
         return self._fit_resample(X, y)
 
     def _fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        with single_threaded_blas:
+        with single_threaded_blas():
             table = self._read(X)
             target = self._read_target(y, len(table))
             requested = requested_counts(self.sampling_strategy, target)

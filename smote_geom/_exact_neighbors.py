@@ -142,7 +142,7 @@ class ExactNeighbors(NearestNeighbors):
             and (reset or X.shape[1] == self.n_features_in_)
             and not hasattr(self, "feature_names_in_")
         ):
-            with single_threaded_blas:
+            with single_threaded_blas():
                 if is_moderate(X):
                     self.n_features_in_: int = X.shape[1]
                     return X

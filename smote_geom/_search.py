@@ -23,7 +23,7 @@ def nearest_rows(
     convert = canonical_csr if _is_mostly_zero(rows, queries) else dense
     points = convert(rows)
     queries = points if queries is rows else convert(queries)
-    with single_threaded_blas:
+    with single_threaded_blas():
         ranking = Ranking(points, row_keys, queries, query_keys, k)
         _settle_all(ranking, workers)
     return ranking.neighbors

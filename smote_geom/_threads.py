@@ -1,8 +1,9 @@
 """Run blocks of NumPy work on threads, with BLAS held to one thread meanwhile."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -19,36 +20,46 @@ _NANOSECONDS_PER_THREAD = 1e6
 
 
 class _BlasLimiter:
-    """Holds BLAS to one thread while any caller is inside, and yields the limit before that.
+    """The only place that changes BLAS thread limits.
 
-    The limit is process-wide. If each call saved and restored it, two overlapping calls
-    could leave it at one, so the first caller in sets it and the last one out restores it.
+    They are process-wide, so two overlapping calls that each saved and restored them could
+    leave them at one. Newer threadpoolctl also obeys only the thread that set them. So one
+    entry at a time owns the limit and restores it. The next entry takes over, and workers
+    enter for every block.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._holders = 0
-        self._limits: list[int] = []
+        self._owner: int | None = None
+        self._limit = 1
 
     @cached_property
-    def _libraries(self) -> list[Any]:
-        return ThreadpoolController().select(user_api="blas").lib_controllers
+    def _blas(self) -> Any:
+        return ThreadpoolController().select(user_api="blas")
 
-    def __enter__(self) -> int:
-        with self._lock:
-            if self._holders == 0:
-                self._limits = [library.num_threads for library in self._libraries]
-                for library in self._libraries:
-                    library.set_num_threads(1)
-            self._holders += 1
-            return min(self._limits) if self._limits else effective_n_jobs(-1)
+    @contextmanager
+    def __call__(self) -> Iterator[int]:
+        """Hold BLAS to one thread, and yield the limit from before."""
+        held = None
+        try:
+            with self._lock:
+                if self._owner is None:
+                    limits = [library.num_threads for library in self._blas.lib_controllers]
+                    self._limit = min(limits) if limits else effective_n_jobs(-1)
+                    held, self._owner = ExitStack(), threading.get_ident()
+                    held.enter_context(self._blas.limit(limits=1))
+            yield self._limit
+        finally:
+            if held is not None:
+                with self._lock:
+                    held.close()
+                    self._owner = None
 
-    def __exit__(self, *_: object) -> None:
+    def extend_to_helper(self, caller: int) -> None:
+        """Some builds, such as MKL, keep a limit for each thread. A helper's ends with it."""
         with self._lock:
-            self._holders -= 1
-            if self._holders == 0:
-                for library, limit in zip(self._libraries, self._limits, strict=True):
-                    library.set_num_threads(limit)
+            if self._owner == caller:
+                self._blas.limit(limits=1)
 
 
 single_threaded_blas = _BlasLimiter()
@@ -75,21 +86,24 @@ class Workers:
         progress: str | None = None,
     ) -> list[Result]:
         """Apply ``function`` to each item, on as many threads as the estimated work repays."""
-        with single_threaded_blas as blas_limit:
+        bar = None
+
+        def step(item: Item) -> Result:
+            with single_threaded_blas():
+                result = function(item)
+            if bar is not None:
+                bar.update()
+            return result
+
+        with single_threaded_blas() as blas_limit:
             n_threads = min(len(items), int(nanoseconds / _NANOSECONDS_PER_THREAD))
             if n_threads > 1:
                 allowed = blas_limit if self.n_jobs is None else effective_n_jobs(self.n_jobs)
                 n_threads = min(n_threads, allowed)
             if not (self.verbose and progress):
-                return _run(function, items, n_threads)
+                return _run(step, items, n_threads)
             with tqdm(total=len(items), desc=progress, unit="block") as bar:
-
-                def tracked(item: Item) -> Result:
-                    result = function(item)
-                    bar.update()
-                    return result
-
-                return _run(tracked, items, n_threads)
+                return _run(step, items, n_threads)
 
 
 def _run(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
@@ -106,10 +120,14 @@ def _run(function: Callable[[Item], Result], items: Sequence[Item], n_threads: i
         finally:
             stop.set()
 
+    def help_out(caller: int) -> None:
+        single_threaded_blas.extend_to_helper(caller)
+        work()
+
     # The caller works too, so Ctrl-C reaches it between two NumPy calls and stops the rest.
     with ThreadPoolExecutor(n_threads - 1) as pool:
         try:
-            helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+            helpers = [pool.submit(help_out, threading.get_ident()) for _ in range(n_threads - 1)]
             work()
         finally:
             stop.set()

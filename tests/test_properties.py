@@ -217,16 +217,19 @@ def test_frames(data, y, dtypes, container):
     assert type(X_res) is type(X)
     if isinstance(X, pd.DataFrame):
         assert X_res.dtypes.equals(X.dtypes)
-        X_res = pa.Table.from_pandas(X_res, table.schema)
     else:
         assert X_res.schema == X.schema
-        X_res = X_res.to_arrow() if container == "polars" else X_res
     check_labels(sampler, y, output[1])
-    for position, pair in enumerate(zip(table.columns, X_res.columns, strict=True)):
-        before, after = (
-            (c.cast(pa.int64()) if pa.types.is_temporal(c.type) else c).to_pylist() for c in pair
-        )
-        check_column(sampler, position, before, after)
+    for position, name in enumerate(columns):
+        check_column(sampler, position, frame_cells(X[name]), frame_cells(X_res[name]))
+
+
+def frame_cells(column):
+    if getattr(column, "dtype", None) is np.dtype(object):
+        return column.tolist()
+    pa = pytest.importorskip("pyarrow")
+    column = pa.array(column)
+    return (column.cast(pa.int64()) if pa.types.is_temporal(column.type) else column).to_pylist()
 
 
 @seeded

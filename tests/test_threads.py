@@ -99,3 +99,20 @@ def test_an_error_on_a_helper_thread_reaches_the_caller():
 def test_progress_bar(large, verbose, capsys):
     SmoteSimulator(verbose=verbose).fit_resample(*large)
     assert ("Neighbours: 100%" in capsys.readouterr().err) == verbose
+
+
+@pytest.mark.skipif(not blas_limits(), reason="this BLAS has no thread limit to set")
+def test_limits_when_the_first_caller_in_is_the_first_out():
+    early, late, seen = _threads.single_threaded_blas(), _threads.single_threaded_blas(), []
+    before = blas_limits()
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        assert first.submit(early.__enter__).result() == min(before)
+        assert second.submit(late.__enter__).result() == min(before)
+        first.submit(early.__exit__, None, None, None).result()
+        second.submit(_threads.Workers().map, lambda _: seen.extend(blas_limits()), [0], 0).result()
+        second.submit(late.__exit__, None, None, None).result()
+        assert set(seen) == {1}
+        assert blas_limits() == before
+        # Other threads can still set the limit afterwards.
+        with threadpool_limits(1):
+            assert set(blas_limits()) == {1}
