@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from dask.callbacks import Callback
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from tables import print_table
 from timing import make_data, race, shape_name
 
@@ -136,6 +136,7 @@ def overhead():
             on_dask()
         with cluster() as client:
             placed = dask.persist(*chunked)
+            wait(placed)
 
             def on_threads(call=on_dask):
                 with dask.config.set(scheduler="threads"):

@@ -26,7 +26,11 @@ def subset_positions(n_rows: int) -> Array:
 def extremes(numbers: Matrix) -> tuple[Array, Array]:
     """Each column's lowest and highest value, or NaN where all are missing."""
     if isinstance(numbers, np.ndarray):
-        low, high = np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+        low, high = np.full((2, numbers.shape[1]), np.nan)
+        for part in blocks(len(numbers), 4096):
+            # NumPy reduces short rows slowly.
+            cells = np.asfortranarray(numbers[part]) if len(low) < 32 else numbers[part]
+            low, high = np.fmin(low, np.fmin.reduce(cells)), np.fmax(high, np.fmax.reduce(cells))
         return low.astype(np.float64), high.astype(np.float64)
     has_zeros = np.bincount(numbers.indices, minlength=numbers.shape[1]) < numbers.shape[0]
     low, high = np.where(has_zeros, 0, np.nan), np.where(has_zeros, 0, np.nan)

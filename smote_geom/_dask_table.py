@@ -101,9 +101,13 @@ class DaskTable:
         return Blocks.of(parts, [span.stop - span.start for span in spans])
 
     def new_rows(self, plan: Plan, spans: list[slice]) -> list[Any]:
-        """Each chunk fetches only its own parents, so no task needs a whole class."""
+        """Each chunk fetches only its own parents, so no task needs a class of many blocks."""
         parents = self.class_blocks(plan.members, self.block_rows)
         shared_plan = dask.delayed(plan, traverse=False)
+        if len(parents.parts) == 1:
+            return [
+                task(_build, self.read, span)(shared_plan, None, *parents.parts) for span in spans
+            ]
         chunks = []
         for span in spans:
             needed = task(_needed_parents, span)(shared_plan)
@@ -149,11 +153,13 @@ def _take_needed(rows: slice, needed: Array, block: Any) -> Any:
     return take(np.flatnonzero(needed[rows]), block)
 
 
-def _build(read: Any, span: slice, plan: Plan, needed: Array, *pieces: Any) -> Any:
-    parents, slots = read(join(*(piece for piece in pieces if len(piece)))), np.cumsum(needed) - 1
+def _build(read: Any, span: slice, plan: Plan, needed: Array | None, *pieces: Any) -> Any:
+    """The pieces hold the class's rows that are ``needed``, or all of them."""
+    parents = read(join(*(piece for piece in pieces if len(piece))))
+    slots = None if needed is None else np.cumsum(needed) - 1
 
     def blend(part: slice) -> Blend:
         drawn = plan.blend(part, span.start)
-        return Blend(slots[drawn.near], slots[drawn.far], drawn.pull)
+        return drawn if slots is None else Blend(slots[drawn.near], slots[drawn.far], drawn.pull)
 
     return parents.build([Recipe(parents, span.stop - span.start, blend)], False, SERIAL)

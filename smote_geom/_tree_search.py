@@ -40,10 +40,9 @@ def tree_is_faster(ranking: Ranking, rival_nanoseconds: float) -> bool:
 
 def search_tree(ranking: Ranking, workers: Workers) -> None:
     """Settle all queries."""
-    tree = cKDTree(ranking.points, leafsize=32, balanced_tree=False, compact_nodes=False)
-    # In the tree's own order, consecutive queries visit the same leaves.
-    self_search = ranking.queries is ranking.points
-    order = tree.indices if self_search else np.arange(len(ranking.queries))
+    tree = _tree(ranking.points)
+    # In a tree's order, consecutive queries visit the same leaves, which stay in the cache.
+    order = (tree if ranking.queries is ranking.points else _tree(ranking.queries)).indices
 
     def settle(part: slice) -> None:
         queries = order[part]
@@ -57,3 +56,7 @@ def search_tree(ranking: Ranking, workers: Workers) -> None:
         ranking.settle(queries, shortlist)
 
     workers.map(settle, blocks(len(order), 1024), 250 * len(order) * ranking.wanted, "Neighbours")
+
+
+def _tree(points: Array) -> cKDTree:
+    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
