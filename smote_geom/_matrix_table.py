@@ -94,15 +94,19 @@ class DenseTable(MatrixTable):
     def fill(self, target: Array, blend: Blend) -> None:
         """Write the children of this table's rows into ``target``."""
         parents, categorical = self._contiguous, self.schema.categorical
-        for part in blocks(len(target), _BLOCK_CELLS // parents.shape[1]):
-            near = parents.take(blend.near[part], axis=0)
+        step = max(1, _BLOCK_CELLS // parents.shape[1])
+        scratch = np.empty((2, min(step, len(target)), parents.shape[1]), parents.dtype)
+        for part in blocks(len(target), step):
+            near, far = scratch[:, : part.stop - part.start]
+            # In the default mode, take would fill a temporary first.
+            parents.take(blend.near[part], axis=0, out=near, mode="clip")
             if not len(self.schema.numeric):
                 rows = near
             elif blend.sources is not None:
                 rows = near
                 rows[:, self.schema.numeric] = parents[blend.sources[part], self.schema.numeric]
             else:
-                far = parents.take(blend.far[part], axis=0)
+                parents.take(blend.far[part], axis=0, out=far, mode="clip")
                 rows = interpolate(near, far, blend.pull[part, None], self._is_moderate)
                 if len(categorical):
                     rows[:, categorical] = near[:, categorical]

@@ -1,5 +1,6 @@
 """Bounds on squared distances from one matrix product, |x|^2 + |y|^2 - 2 x.y."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from ._typing import Array, Matrix
 # From this share of non-zeros on, BLAS multiplies a column faster than a sparse product does.
 _FREQUENT_SHARE = 1 / 16
 _CACHE_LINE = 64
+_LARGEST_KEPT_BUFFER = 2**22
+_scratch = threading.local()
 
 
 def dense_pair_nanoseconds(n_columns: int) -> float:
@@ -85,7 +88,7 @@ class Factor:
         right = np.empty(queries.rows.shape[::-1], self.rows.dtype)
         np.multiply(queries.rows[:, :-2].T, -2, out=right[:-2])
         right[-2], right[-1] = queries.rows[:, -1], 1
-        buffer = _aligned((min(height, len(self) + multiple), width), self.rows.dtype)
+        buffer = _tile_buffer((min(height, len(self) + multiple), width), self.rows.dtype)
         if self.rare is not None and queries.rare is not None:
             overlap = self.rare @ (-2 * queries.rare.T).tocsr()
             cells = entry_rows(overlap) % height * width + overlap.indices
@@ -142,9 +145,17 @@ def _rounding_errors(norms: Array, n_terms: int, dtype: Any) -> Array:
     return relative * norms + 4 * units * float(limits.tiny)
 
 
-def _aligned(shape: tuple[int, int], dtype: Any) -> Array:
-    """BLAS fills a buffer up to three times faster when it starts on a cache line."""
+def _tile_buffer(shape: tuple[int, int], dtype: Any) -> Array:
+    """This thread's scratch space, valid until its next call.
+
+    BLAS fills it up to three times faster when it starts on a cache line, and keeping it
+    saves a page fault for every 4 KB.
+    """
     n_bytes = shape[0] * shape[1] * dtype.itemsize
-    raw = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+    raw: Any = getattr(_scratch, "raw", ())
+    if len(raw) < n_bytes + _CACHE_LINE:
+        raw = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+        if n_bytes <= _LARGEST_KEPT_BUFFER:
+            _scratch.raw = raw
     skip = -raw.ctypes.data % _CACHE_LINE
     return raw[skip : skip + n_bytes].view(dtype).reshape(shape)

@@ -105,8 +105,9 @@ def _radii(queries: Factor, points: Factor, k: int, pair_cost: float, workers: W
     def bound(strip: slice) -> Array:
         part = queries.take(strip)
         minima = np.full(groups * len(part), np.inf, points.rows.dtype)
+        latest = np.empty_like(minima)
         for tile in sample.tiles(part, height, groups):
-            np.minimum(minima, tile.reshape(-1, len(minima)).min(axis=0), out=minima)
+            np.minimum(minima, tile.reshape(-1, len(minima)).min(axis=0, out=latest), out=minima)
         ordered = minima.reshape(groups, -1).T.copy()
         ordered.sort(axis=1)
         radii = ordered[:, k - 1] + 2 * part.errors
@@ -177,10 +178,14 @@ def _pairs_within(queries: Factor, points: Factor, radii: Array) -> tuple[Array,
     """Return the query, point and lower bound of each pair that may be within the radius."""
     height, width = _tile_height(points), len(queries)
     limits = np.tile(radii, height // _SCREEN)
+    # Allocating these for each tile doubles the time where malloc is set to trim, as on Dask.
+    minima, passed = np.empty_like(limits), np.empty(len(limits), bool)
     cells, values, strides = [], [], []
     for tile in points.tiles(queries, height, _SCREEN):
         layers = tile.reshape(_SCREEN, -1)
-        found = (np.minimum.reduce(layers) <= limits[: layers.shape[1]]).nonzero()[0]
+        used = slice(layers.shape[1])
+        np.minimum.reduce(layers, out=minima[used])
+        found = np.less_equal(minima[used], limits[used], out=passed[used]).nonzero()[0]
         cells.append(found)
         values.append(layers.take(found, axis=1))
         strides.append(len(tile) // _SCREEN)
