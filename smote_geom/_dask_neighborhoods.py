@@ -40,15 +40,17 @@ class DaskNeighborhoods:
         (persisted,) = dask.persist([pieces.parts for pieces in lazy])
         searches = []
         for rows, width, pieces, parts in zip(members, widths, lazy, persisted, strict=True):
-            points = queries = self._class_rows[int(rows[0])] = Blocks(parts, pieces.starts)
-            if len(self._table.whole.schema.kinds) <= _TREE_COLUMNS:
-                points = self._regrouped(queries)
+            queries = self._class_rows[int(rows[0])] = Blocks(parts, pieces.starts)
+            is_narrow = len(self._table.whole.schema.kinds) <= _TREE_COLUMNS
+            points = _regrouped(
+                queries, self._table.block_rows if is_narrow else int(pieces.starts[1])
+            )
             searches.append(self._search(queries, ring_keys, 0, points, width + 1))
         # In a self-search, each row comes first in its own list.
         return [np.concatenate(found)[:, 1:] for found in dask.compute(*searches)]
 
     def among_all_rows(self, members: list[Array], width: int) -> list[Array]:
-        points, searches, offset = self._regrouped(self._table.blocks), [], 0
+        points, searches, offset = _regrouped(self._table.blocks, self._table.block_rows), [], 0
         for rows in members:
             queries = self._class_rows[int(rows[0])]
             searches.append(self._search(queries, query_keys, offset, points, width + 1))
@@ -63,27 +65,31 @@ class DaskNeighborhoods:
         )
         return ceil(n_rows / n_pieces)
 
-    def _regrouped(self, rows: Blocks) -> Blocks:
-        spans = blocks(len(rows), self._table.block_rows)
-        return Blocks.of(list(map(rows.gather, spans)), [span.stop - span.start for span in spans])
-
     def _search(
-        self, queries: Blocks, keys: Keys, offset: int, points: Blocks, k: int
+        self, queries: Blocks, keys: Keys, offset: int, points: dict[int, list[Any]], k: int
     ) -> list[Any]:
         results = []
         for piece, span in zip(queries.parts, queries.spans, strict=True):
             asked = slice(span.start + offset, span.stop + offset)
             lists = [
-                task(_search_pair, self._table.read, self._space, keys, asked, rows.start, k)(
-                    piece, part
+                task(_search_pair, self._table.read, self._space, keys, asked, start, k)(
+                    piece, *parts
                 )
-                for part, rows in zip(points.parts, points.spans, strict=True)
+                for start, parts in points.items()
             ]
             while len(lists) > 1:
                 groups = blocks(len(lists), _LISTS_PER_MERGE)
                 lists = [task(_merge, keys, asked, k)(*lists[group]) for group in groups]
             results.append(lists[0][1])
         return results
+
+
+def _regrouped(rows: Blocks, block_rows: int) -> dict[int, list[Any]]:
+    """Map each block's first position to its pieces.
+
+    Every search joins them itself: a shared join would draw all its searches to one worker.
+    """
+    return {span.start: rows.pieces(span) for span in blocks(len(rows), block_rows)}
 
 
 def _search_pair(
@@ -94,8 +100,9 @@ def _search_pair(
     start: int,
     k: int,
     piece: Any,
-    block: Any,
+    *parts: Any,
 ) -> Found:
+    block = join(*parts)
     if piece is block:
         queries = points = space.embed(read(block))
     elif len((table := read(piece)).schema.categorical):
