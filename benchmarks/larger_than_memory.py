@@ -154,5 +154,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     warnings.filterwarnings("ignore", "Sending large graph|Class .* is nearly all noise")
-    for section in parser.parse_args().sections:
+    # Capacity goes first, while this process is still small.
+    for section in sorted(parser.parse_args().sections):
         sections[section]()

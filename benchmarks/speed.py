@@ -110,7 +110,8 @@ def safe_level():
         if large * min(4, large / small) ** 3 > 1.5 * SLOWEST_PEER_SECONDS:
             rows.append([shape_name(*shape), race(ours)[0], "over a minute (extrapolated)", ""])
         else:
-            our_time, their_time = race(ours, peer)
+            first = seconds(peer)
+            our_time, their_time = race(ours, peer) if first < 2 else (race(ours)[0], 1000 * first)
             rows.append([shape_name(*shape), our_time, their_time, f"{their_time / our_time:.0f}x"])
     print_table(["Shape", "ours (ms)", "smote-variants (ms)", "speed-up"], rows)
 
