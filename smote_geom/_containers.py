@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -46,10 +47,10 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
         return reader.columns(cells, names, narwhals_columns.narwhals_column, join)
 
     is_list = isinstance(X, list | tuple)
-    array = _as_array(X, argument)
+    array = _float_rows(X) if is_list else None
+    if array is None:
+        array = _as_array(X, argument)
     reader.check_shape(array.shape)
-    if is_list and set(map(type, array.flat)) == {float}:
-        array = array.astype(np.float64)
     if array.dtype.kind in "fiub":
         return reader.matrix(array, range(array.shape[1]), partial(_like_input, is_list))
     return reader.columns(
@@ -94,6 +95,15 @@ def _is_instance(data: Any, module: str, *classes: str) -> bool:
     """An object cannot come from a library that was never imported."""
     library = sys.modules.get(module)
     return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
+
+
+def _float_rows(rows: Sequence[Any]) -> Array | None:
+    """Convert equally long lists of floats directly, which is much faster than as objects."""
+    if set(map(type, rows)) != {list} or len(set(map(len, rows))) != 1:
+        return None
+    if set(map(type, chain.from_iterable(rows))) != {float}:
+        return None
+    return np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
 
 
 def _as_array(data: Any, argument: str) -> Array:

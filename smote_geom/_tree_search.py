@@ -28,14 +28,20 @@ def tree_is_faster(ranking: Ranking, rival_nanoseconds: float) -> bool:
     if len(queries) * (300 + len(points) * (4 + n_columns / 5)) < rival_nanoseconds:
         # On tiny inputs, looking at every point is still cheaper than setting up tiles.
         return True
+
+    def wins(visited: float) -> bool:
+        return bool(fixed + len(queries) * (visited - 4 * k) * per_point < rival_nanoseconds)
+
+    # Data that fills all its columns is the worst case. If the tree wins even so, skip the probe.
+    if wins(k * 2 ** min(n_columns, 40)):
+        return True
     if fixed + _PROBING_NANOSECONDS > rival_nanoseconds:
         return False
     rank, counts = min(k, len(points) - 1), []
     for probe in spread_positions(len(queries), _N_PROBES):
         distances = cdist(queries[probe : probe + 1], points, "sqeuclidean")[0]
-        counts.append(np.count_nonzero(distances <= 4 * np.partition(distances, rank)[rank]))
-    visited = sum(counts) / len(counts)
-    return bool(fixed + len(queries) * (visited - 4 * k) * per_point < rival_nanoseconds)
+        counts.append(int(np.count_nonzero(distances <= 4 * np.partition(distances, rank)[rank])))
+    return wins(sum(counts) / len(counts))
 
 
 def search_tree(ranking: Ranking, workers: Workers) -> None:
