@@ -44,4 +44,5 @@ def _centred(numbers: Matrix) -> tuple[Matrix, Array]:
     if isinstance(numbers, np.ndarray):
         return numbers - origin, origin
     origin[2 * np.bincount(numbers.indices, minlength=len(origin)) < numbers.shape[0]] = 0
-    return numbers - sparse.kron(np.ones((numbers.shape[0], 1)), origin[None], "csr"), origin
+    ones = sparse.csr_array(np.ones((numbers.shape[0], 1)))
+    return numbers - ones @ sparse.csr_array(origin[None]), origin

@@ -36,6 +36,8 @@ def test_docstrings(name):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
+# imbalanced-learn's SMOTEN, which a recipe runs, calls this deprecated SciPy function.
+@pytest.mark.filterwarnings("ignore:`(distance_matrix|minkowski_distance(_p)?)` is deprecated")
 def test_manual(page, tmp_path, monkeypatch):
     """A page's blocks share one namespace, and state their results as assertions."""
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))

@@ -228,7 +228,7 @@ def frame_cells(column):
     if getattr(column, "dtype", None) is np.dtype(object):
         return column.tolist()
     pa = pytest.importorskip("pyarrow")
-    column = pa.array(column)
+    column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)
     return (column.cast(pa.int64()) if pa.types.is_temporal(column.type) else column).to_pylist()
 
 

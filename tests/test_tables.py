@@ -69,7 +69,7 @@ def mixed(rng, gaps=0.0):
     def column(values, dtype=None):
         return pa.array(values, dtype, mask=rng.random(N) < gaps)
 
-    stamps = np.datetime64("2024-03-01", "us") + rng.integers(10**13, size=N)
+    stamps = np.datetime64("2024-03-01", "us") + rng.integers(10**13, size=N).astype("m8[us]")
     return pa.table(
         {
             "income": column(rng.lognormal(10, 1, N)),
