@@ -65,17 +65,22 @@ class ColumnStatistics:
         deviations = np.sqrt(squares / n_present)
         # A column that varies only outside the subset is taken to do so in about one row.
         low, high = extremes(self.subset) if n_rows < self.n_rows else (self.low, self.high)
-        seen = (high > low) & (deviations > 0)
+        seen = (high > low) & self._is_usable(deviations)
         return np.where(seen, deviations, self.ranges() / np.sqrt(self.n_rows))
 
     def robust_deviations(self) -> Array:
         lower, upper = self._quantiles([0.25, 0.75])
         spreads = (upper - lower) / _NORMAL_IQR
-        return spreads if (spreads > 0).all() else np.where(spreads > 0, spreads, self.deviations())
+        usable = self._is_usable(spreads)
+        return spreads if usable.all() else np.where(usable, spreads, self.deviations())
 
     def medians(self) -> Array:
         medians = self._quantiles([0.5])[0]
         return np.nan_to_num(np.where(np.isnan(medians), (self.low + self.high) / 2, medians))
+
+    def _is_usable(self, spreads: Array) -> Array:
+        """A spread so small that dividing by it would overflow the distances counts as 0."""
+        return spreads > 1e-100 * self.ranges()
 
     def _sums(self, centre: Array, squared: bool) -> tuple[Array, Array, Array]:
         """Sum the non-zero cells' differences from ``centre``; count NaNs and zeros."""

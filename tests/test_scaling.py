@@ -89,3 +89,8 @@ def test_a_column_that_varies_only_in_a_rare_class_still_counts():
     y[5:9], X[5:9, 0] = 1, [1, 10, 2, 11]
     sampler = SmoteSimulator(k_neighbors=1, scaling="standard", sampling_strategy={1: 99})
     assert set(map(tuple, parents(sampler, X, y))) == {(5, 7), (7, 5), (6, 8), (8, 6)}
+
+
+def test_a_vanishing_interquartile_range_counts_as_zero():
+    X = np.array([[-1, -3e-232, 0, 0, 0, 0, 0.0]]).T
+    assert_allclose(ColumnStatistics.of(X).robust_deviations(), X.std())
