@@ -15,7 +15,7 @@ from ._column_table import ColumnTable
 from ._columns import Column, UnusableColumnError, numpy_column
 from ._matrix_table import DenseTable, SparseTable
 from ._points import canonical_csr
-from ._table import Schema, Table, kinds_array
+from ._table import Schema, Table
 from ._typing import Array, Matrix
 
 Restore = Callable[[Any], Any]
@@ -167,7 +167,7 @@ class _Reader:
                 raise UnusableColumnError(
                     f"Column {name!r} of {self._argument} {reason}."
                 ) from None
-        kinds = kinds_array([column.kind for column in columns])
+        kinds = np.array([column.kind for column in columns])
         return ColumnTable(columns, Schema(names, kinds, restore, self._argument))
 
     def _listed(self, names: Sequence[Any]) -> Array:

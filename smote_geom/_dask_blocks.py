@@ -66,6 +66,10 @@ class Blocks:
         kept = [part for part, length in zip(parts, lengths, strict=True) if length]
         return cls(kept, np.unique(np.cumsum([0, *lengths])))
 
+    @classmethod
+    def sized_like(cls, parts: Sequence[Any], spans: Sequence[slice]) -> "Blocks":
+        return cls.of(parts, [span.stop - span.start for span in spans])
+
     def __len__(self) -> int:
         return int(self.starts[-1])
 

@@ -98,7 +98,7 @@ class DaskTable:
     def class_blocks(self, members: Array, block_rows: int) -> Blocks:
         spans = blocks(len(members), block_rows)
         parts = [self.blocks.gather(members[span]) for span in spans]
-        return Blocks.of(parts, [span.stop - span.start for span in spans])
+        return Blocks.sized_like(parts, spans)
 
     def new_rows(self, plan: Plan, spans: list[slice]) -> list[Any]:
         """Each chunk fetches only its own parents, so no task needs a class of many blocks."""
@@ -122,7 +122,7 @@ class DaskTable:
 def _agreed_kinds(scans: list[Scan]) -> Array:
     """An object column with no cell in some partition reads as a number there."""
     kinds = scans[0].schema.kinds.astype("U8")
-    for position, name in enumerate(scans[0].schema.names):
+    for position in range(len(kinds)):
         seen = {
             str(one.schema.kinds[position])
             for one in scans
@@ -130,8 +130,9 @@ def _agreed_kinds(scans: list[Scan]) -> Array:
         }
         if len(seen) > 1:
             raise ValueError(
-                f"Column {name!r} of X holds {' and '.join(sorted(seen))} values in different "
-                "partitions. Convert it to one type, or list it in categorical_features."
+                f"{scans[0].schema.describe(position)} holds {' and '.join(sorted(seen))} values "
+                "in different partitions. Convert it to one type, or list it in "
+                "categorical_features."
             )
         kinds[position] = seen.pop() if seen else "number"
     return kinds

@@ -23,7 +23,6 @@ from ._segments import Segments, draw_seed
 from ._simulator import SmoteSimulator
 from ._space import fit_space
 from ._table import Table
-from ._threads import Workers
 from ._typing import Array, Matrix
 
 _MOST_TRAINING_ROWS = 20_000
@@ -111,9 +110,9 @@ def select_k(
     for k in asked:
         check_parameters("select_k", k_values=k)
     table = simulator._read(X)
-    table.check(simulator._workers)
+    has_missing = table.check(simulator._workers)
     check_covariance_fits(len(table.schema.numeric))
-    folds, notes = _folds(cv, table, np.random.default_rng(draw_seed(random_state)))
+    folds, notes = _folds(cv, table, has_missing, np.random.default_rng(draw_seed(random_state)))
 
     smallest_fold = min(len(train) for train, _ in folds)
     ks = sorted({int(k) for k in asked if k < smallest_fold})
@@ -145,13 +144,13 @@ def select_k(
 
 
 def _folds(
-    cv: Any, table: Table, rng: np.random.Generator
+    cv: Any, table: Table, has_missing: bool, rng: np.random.Generator
 ) -> tuple[list[tuple[Array, Array]], list[str]]:
     n_rows = len(table)
     if n_rows < 4:
         raise ValueError(f"X has {n_rows} row(s), and choosing k needs at least 4.")
     if isinstance(cv, Integral):
-        cv = PredefinedSplit(_spatial_ranks(table, rng) % max(1, int(cv)))
+        cv = PredefinedSplit(_spatial_ranks(table, has_missing, rng) % max(1, int(cv)))
     splits, notes = list(check_cv(cv).split(np.zeros(n_rows))), []
     if len(splits) < 2:
         raise ValueError("cv must give at least 2 folds, to measure the uncertainty.")
@@ -173,13 +172,13 @@ def _folds(
     return folds, list(dict.fromkeys(notes))
 
 
-def _spatial_ranks(table: Table, rng: np.random.Generator) -> Array:
+def _spatial_ranks(table: Table, has_missing: bool, rng: np.random.Generator) -> Array:
     """Order the rows so that close ones follow each other.
 
     Dealt out in this order, every fold covers every region. With shuffled folds, chance
     differences in the regions' shares drown the effect of k on small samples.
     """
-    points = fit_space(table, "standard", table.check(Workers())).embed(table)
+    points = fit_space(table, "standard", has_missing).embed(table)
     sketch = points @ rng.normal(size=(points.shape[1], _SKETCH_COLUMNS))
     return np.argsort(cKDTree(sketch, leafsize=1, balanced_tree=False).indices)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ._columns import Column, Kind
+from ._columns import Column
 from ._interpolation import Blend
 from ._points import LARGEST_VALUE
 from ._threads import Workers
@@ -111,7 +111,3 @@ def check_values(values: Array, column_of: Callable[[int], str]) -> bool:
             "Clip it, or replace it with NaN to treat it as missing."
         )
     return bool(np.isnan(values).any())
-
-
-def kinds_array(kinds: Sequence[Kind]) -> Array:
-    return np.array(kinds, "U8")

@@ -76,11 +76,11 @@ def fit_resample(sampler: SegmentSampler, X: Any, y: Any) -> tuple[Any, Any]:
         X_output += table.new_rows(plan, chunks)
         y_output += [task(_repeat, label, chunk.stop - chunk.start)() for chunk in chunks]
         spans += chunks
-    lengths = [span.stop - span.start for span in spans]
     X_meta = np.empty((0, sampler.n_features_in_), X.dtype) if isinstance(X, da.Array) else X._meta
     y_meta = y_values[:0].copy() if isinstance(y, da.Array) else y._meta
-    return Blocks.of(X_output, lengths).collection(X_meta), Blocks.of(y_output, lengths).collection(
-        y_meta
+    return (
+        Blocks.sized_like(X_output, spans).collection(X_meta),
+        Blocks.sized_like(y_output, spans).collection(y_meta),
     )
 
 
@@ -118,7 +118,7 @@ def sample(
     _check_chunk_count(plan.size, chunk_rows)
     shared, spans = dask.delayed((model, plan), traverse=False), blocks(plan.size, chunk_rows)
     parts = [task(_simulate, span)(shared) for span in spans]
-    return Blocks.of(parts, [span.stop - span.start for span in spans]).collection(meta)
+    return Blocks.sized_like(parts, spans).collection(meta)
 
 
 def _check_distributable(sampler: SegmentSampler) -> None:
