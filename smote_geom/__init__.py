@@ -1,12 +1,9 @@
 """Fast, exact SMOTE and Safe-Level-SMOTE for real tables, and a faithful simulator."""
 
-from ._classifier import ResampledClassifier
-from ._exact_neighbors import ExactNeighbors
-from ._provenance import Provenance
-from ._report import FidelityReport, fidelity_report
-from ._safe_level import SafeLevelSmoteSampler
-from ._select_k import KSelection, select_k
-from ._simulator import SmoteSimulator
+from ._evaluation import FidelityReport, KSelection, fidelity_report, select_k
+from ._generation import Provenance
+from ._neighbors import ExactNeighbors
+from ._samplers import ResampledClassifier, SafeLevelSmoteSampler, SmoteSimulator
 
 __all__ = [
     "ExactNeighbors",

@@ -7,16 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from ._base_sampler import SegmentSampler, check_sampler
-from ._containers import positions_of, read_table
-from ._figures import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
-from ._positions import spread_positions
-from ._segments import Plan
-from ._simulator import SmoteSimulator
+from ._evaluation import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
+from ._generation import Plan
+from ._samplers import SegmentSampler, SmoteSimulator, check_sampler
 from ._space import fit_space
-from ._table import Table
-from ._target import read_target
-from ._typing import Array
+from ._tables import Table, positions_of, read_table, read_target
+from ._utils import Array, spread_positions
 
 __all__ = ["plot_geometry"]
 

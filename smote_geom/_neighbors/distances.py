@@ -1,0 +1,45 @@
+"""The direct float64 distance, which defines what "exact" means."""
+
+import numpy as np
+from scipy import sparse
+
+from .._utils import (
+    Array,
+    Matrix,
+    add_rows_in_turn,
+    blocks,
+    canonical_csr,
+    entry_rows,
+    row_size,
+    take_rows,
+)
+
+
+def squared_distances(
+    queries: Matrix, query_rows: Array, points: Matrix, point_rows: Array
+) -> Array:
+    """Direct float64 distances between pairs of rows.
+
+    Terms are added strictly left to right. Zeros then change nothing, so sparse and dense
+    data round alike, and tie alike.
+    """
+    distances = np.empty(len(query_rows))
+    for part in blocks(len(distances), 2**15 // row_size(points)):
+        left = take_rows(queries, query_rows[part]).astype(np.float64, copy=False)
+        difference = left - take_rows(points, point_rows[part])
+        if sparse.issparse(difference):
+            distances[part] = np.bincount(
+                entry_rows(difference), difference.data**2, minlength=difference.shape[0]
+            )
+        else:
+            difference *= difference
+            distances[part] = add_rows_in_turn(difference.T)
+    return distances
+
+
+def pair_distances(queries: Matrix, points: Matrix, neighbors: Array) -> Array:
+    """Squared distances from each query to the points in its row of ``neighbors``."""
+    if isinstance(queries, np.ndarray) != isinstance(points, np.ndarray):
+        queries, points = canonical_csr(queries), canonical_csr(points)
+    asked = np.repeat(np.arange(len(neighbors)), neighbors.shape[1])
+    return squared_distances(queries, asked, points, neighbors.ravel()).reshape(neighbors.shape)

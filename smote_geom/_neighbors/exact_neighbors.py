@@ -1,0 +1,169 @@
+"""The exact search behind scikit-learn's ``NearestNeighbors`` interface."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._utils import (
+    LARGEST_VALUE,
+    Array,
+    Matrix,
+    Workers,
+    canonical_csr,
+    check_parameters,
+    is_moderate,
+    query_keys,
+    ring_keys,
+    single_threaded_blas,
+    stored_values,
+)
+from .distances import pair_distances
+from .search import nearest_rows
+
+
+class ExactNeighbors(NearestNeighbors):
+    """Nearest neighbours that equal those of direct float64 differences, found fast.
+
+    Euclidean ``kneighbors`` and ``kneighbors_graph`` use a search that proves each answer.
+    Other metrics and radius queries are left to :class:`~sklearn.neighbors.NearestNeighbors`.
+    Ties follow a fixed rule that depends on row and query positions but favours none of them.
+
+    Parameters
+    ----------
+    n_neighbors, radius, algorithm, leaf_size, metric, p, metric_params
+        As in scikit-learn. The Euclidean search chooses its own algorithm and leaf size.
+    n_jobs : int, default=None
+        Threads. ``None`` follows the BLAS thread limit in force, and -1 uses all cores.
+    verbose : bool, default=False
+        Show a progress bar during a search.
+
+    Examples
+    --------
+    >>> from smote_geom import ExactNeighbors
+    >>> X = [[1.7e9, 0.0], [1.7e9 + 1, 0.0], [1.7e9 + 3, 0.0]]
+    >>> ExactNeighbors(n_neighbors=1).fit(X).kneighbors(return_distance=False).ravel().tolist()
+    [1, 0, 1]
+    """
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            n_neighbors=n_neighbors,
+            radius=radius,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            metric=metric,
+            p=p,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+        )
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the rows of X, an array or sparse matrix of shape (n_samples, n_features)."""
+        if not is_euclidean(self):
+            self._rows = None
+            return super().fit(X)
+        check_parameters(type(self).__name__, **vars(self))
+        self._rows = self._read(X, reset=True)
+        self.n_samples_fit_ = self._rows.shape[0]
+        self.effective_metric_ = "euclidean"
+        self.effective_metric_params_: dict[str, Any] = {}
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Array | tuple[Array, Array]:
+        """Find each query's nearest rows, nearest first.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_queries, n_features), default=None
+            ``None`` queries the fitted rows, and leaves each out of its own list by position.
+        n_neighbors : int, default=None
+            Overrides the constructor's value.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Only if ``return_distance``.
+        indices : ndarray of shape (n_queries, n_neighbors)
+        """
+        if not hasattr(self, "n_samples_fit_"):
+            check_is_fitted(self, "n_samples_fit_")
+        rows = self._rows
+        if rows is None:
+            return super().kneighbors(X, n_neighbors, return_distance)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        check_parameters(type(self).__name__, n_neighbors=k)
+        own = int(X is None)
+        if k + own > rows.shape[0]:
+            raise ValueError(
+                f"n_neighbors={k} is more than the {rows.shape[0] - own} rows that a query can "
+                f"choose from (n_samples_fit={rows.shape[0]}). Ask for fewer neighbours."
+            )
+        queries = rows if own else self._read(X, reset=False)
+        row_keys = ring_keys(np.arange(rows.shape[0]))
+        keys = row_keys if own else query_keys(np.arange(queries.shape[0]))
+        workers = Workers(self.n_jobs, self.verbose)
+        indices = nearest_rows(rows, row_keys, queries, keys, int(k) + own, workers)[:, own:]
+        if return_distance:
+            return np.sqrt(pair_distances(queries, rows, indices)), indices
+        return indices
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Find the rows within a radius, with scikit-learn's own search."""
+        check_is_fitted(self, "n_samples_fit_")
+        if self._rows is None:
+            return super().radius_neighbors(X, radius, return_distance, sort_results)
+        parameters = {name: value for name, value in self.get_params().items() if name != "verbose"}
+        queries = None if X is None else self._read(X, reset=False)
+        parent = NearestNeighbors(**parameters).fit(self._rows)
+        return parent.radius_neighbors(queries, radius, return_distance, sort_results)
+
+    def _read(self, X: Any, reset: bool) -> Matrix:
+        # scikit-learn's validation takes longer than a small search, so clean arrays skip it.
+        if (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.size
+            and X.dtype in (np.float64, np.float32)
+            and (reset or X.shape[1] == self.n_features_in_)
+            and not hasattr(self, "feature_names_in_")
+        ):
+            with single_threaded_blas():
+                if is_moderate(X):
+                    self.n_features_in_: int = X.shape[1]
+                    return X
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        if np.abs(stored_values(X)).max(initial=0) > LARGEST_VALUE:
+            raise ValueError(
+                f"X has values beyond {LARGEST_VALUE:g}, whose squared distances overflow. "
+                "Rescale it first."
+            )
+        return X if isinstance(X, np.ndarray) else canonical_csr(X)
+
+
+def is_euclidean(search: ExactNeighbors) -> bool:
+    named = search.metric in ("euclidean", "l2") or (search.metric, search.p) == ("minkowski", 2)
+    return named and not search.metric_params

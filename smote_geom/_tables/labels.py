@@ -1,0 +1,134 @@
+"""Encode y once: its classes, who belongs to each, and how to extend it in its own container."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._utils import Array, Workers, dense
+from .columns import Column, NumpyColumn, UnusableColumnError
+from .interpolation import Blend
+from .reading import read_column, read_table
+from .table import Recipe, Table
+
+_FEW_CLASSES = 8
+
+
+@dataclass(frozen=True)
+class Target:
+    """Classes are known by their index in the sorted ``labels``."""
+
+    labels: list[Any]
+    codes: Array
+    counts: Array
+    # (rows, counts) -> y, followed by the labels of those rows, each repeated
+    with_repeats: Callable[[Array, Array], Any]
+
+    def members(self, classes: list[int]) -> list[Array]:
+        """The row positions of each of these classes, in increasing order."""
+        if len(classes) <= _FEW_CLASSES:
+            return [(self.codes == index).nonzero()[0] for index in classes]
+        groups = np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts))
+        return [groups[index] for index in classes]
+
+
+def one_class(n_rows: int) -> Target:
+    """The target of a table that has no y."""
+    return Target([None], np.zeros(n_rows, np.uint8), np.array([n_rows]), np.repeat)
+
+
+def read_target(y: Any, n_rows: int) -> Target:
+    try:
+        flat = read_column(y)
+    except UnusableColumnError as reason:
+        raise ValueError(f"Unknown label type: y {reason}.") from None
+    if flat is None:
+        table = read_table(y, lambda y: [True] if np.shape(y)[1] == 1 else [], argument="y")
+        column = table.column(0) if len(table.schema.kinds) == 1 else _from_one_hot(table)
+        with_repeats = partial(_repeat_rows, table)
+    else:
+        column, restore = flat
+
+        def with_repeats(rows: Array, counts: Array) -> Any:  # type: ignore[misc]
+            return restore(column.with_repeats(rows, counts).to_native())
+
+    if len(column) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: X has {n_rows} rows "
+            f"and y has {len(column)}. They pair up by position."
+        )
+    return Target(*_encode(column), with_repeats)
+
+
+def _from_one_hot(table: Table) -> Column:
+    numbers = table.numbers() if not len(table.schema.categorical) else None
+    if numbers is None:
+        columns = [table.column(position).to_numpy() for position in range(len(table.schema.kinds))]
+        complete = all(
+            len(cells) == len(table) and cells.dtype.kind in "fiubO" for cells in columns
+        )
+        numbers = np.stack(columns, axis=1) if complete else np.zeros((1, 1))
+    cells = dense(numbers)
+    ones = cells == 1
+    if not ((ones | (cells == 0)).all() and (ones.sum(axis=1) == 1).all()):
+        raise ValueError(
+            "y has several columns, but not exactly one 1 in each row with 0 elsewhere. "
+            "Multilabel and multioutput targets are not supported. Pass one label for each row."
+        )
+    return NumpyColumn(ones.argmax(axis=1), "category")
+
+
+def _repeat_rows(table: Table, rows: Array, counts: Array) -> Any:
+    picks = np.repeat(np.arange(len(rows)), counts)
+    copies = Blend(picks, picks, np.zeros(len(picks)))
+    return table.build([Recipe(table.take(rows), len(picks), copies.take)], True, Workers(1))
+
+
+def _encode(column: Column) -> tuple[list[Any], Array, Array]:
+    """Return the sorted labels, each row's index among them, and their counts."""
+    if isinstance(column, NumpyColumn) and column.storage.dtype.kind in "iub":
+        values = column.storage
+        low, high = int(values.min()), int(values.max())
+        if high - low < _FEW_CLASSES and low >= 0:
+            # The usual case needs no sorting or hashing. Narrowing wraps, and so does its undoing.
+            codes = values.astype(np.uint8) - np.uint8(low % 256)
+            counts = np.array([np.count_nonzero(codes == code) for code in range(high - low + 1)])
+            if counts.all():
+                return np.array(range(low, high + 1), values.dtype).tolist(), codes, counts
+
+    codes, labels = column.levels()
+    if codes.min() < 0:
+        raise ValueError(
+            f"y has a missing label (NaN or None) in {np.count_nonzero(codes < 0)} row(s), first "
+            f"at position {codes.argmin()}. Drop those rows, or give them a label."
+        )
+    for label in labels:
+        if isinstance(label, float | np.floating) and not float(label).is_integer():
+            raise ValueError(
+                f"Unknown label type: continuous. y has values such as {label}, but oversampling "
+                "needs classes. Bin y first, or pass its labels as text."
+            )
+    order = sorted(range(len(labels)), key=lambda code: _sort_key(labels[code]))
+    codes = np.argsort(order).astype(np.min_scalar_type(len(order)))[codes]
+    return [labels[code] for code in order], codes, np.bincount(codes)
+
+
+def _sort_key(label: Any) -> tuple[str, Any]:
+    """Labels of different types, or of a type with no order, still get a fixed order."""
+    if isinstance(label, Real):
+        return "", label
+    has_order = label.__lt__(label) is not NotImplemented
+    return type(label).__name__, label if has_order else repr(label)
+
+
+def class_index(known: list[Any], label: Any, parameter: str, advice: str = "") -> int:
+    """Find a label, or raise an error that lists the classes."""
+    if label not in known:
+        raise ValueError(
+            f"{parameter} names the class {label!r}, which is not among the classes "
+            f"{known[:20]}{'...' * (len(known) > 20)}.{advice}"
+        )
+    return known.index(label)

@@ -1,0 +1,212 @@
+"""Read the caller's container into a table, and remember how to give the same kind back."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._utils import Array, Matrix, canonical_csr
+from . import narwhals_columns
+from .column_table import ColumnTable
+from .columns import Column, UnusableColumnError, numpy_column
+from .matrix_table import DenseTable, SparseTable
+from .table import Schema, Table
+
+Restore = Callable[[Any], Any]
+
+
+def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") -> Table:
+    """Wrap X without copying or converting its cells."""
+    refuse_dask(X)
+    reader = _Reader(X, categorical_features, argument)
+    if _is_instance(X, "pandas", "DataFrame"):
+        from . import pandas_columns
+
+        reader.check_shape(X.shape)
+        names, dtypes = X.columns.tolist(), X.dtypes.tolist()
+        matrix = pandas_columns.as_matrix(X, dtypes)
+        if matrix is not None:
+            return reader.matrix(
+                matrix, names, partial(pandas_columns.from_matrix, X.columns, dtypes)
+            )
+        restore = partial(pandas_columns.to_frame, X.columns, dtypes)
+        cells = [series for _, series in X.items()]
+        return reader.columns(cells, names, pandas_columns.pandas_column, restore)
+    if sparse.issparse(X):
+        reader.check_shape(X.shape)
+        return reader.matrix(X, range(X.shape[1]), type(X))
+    if not isinstance(X, np.ndarray) and narwhals_columns.is_frame(X):
+        reader.check_shape(X.shape)
+        names, cells, join = narwhals_columns.split_frame(X)
+        return reader.columns(cells, names, narwhals_columns.narwhals_column, join)
+
+    is_list = isinstance(X, list | tuple)
+    array = _float_rows(X) if is_list else None
+    if array is None:
+        array = _as_array(X, argument)
+    reader.check_shape(array.shape)
+    if array.dtype.kind in "fiub":
+        return reader.matrix(array, range(array.shape[1]), partial(_like_input, is_list))
+    return reader.columns(
+        list(array.T), range(array.shape[1]), numpy_column, partial(_join_columns, is_list)
+    )
+
+
+def read_column(y: Any) -> tuple[Column, Restore] | None:
+    """Read one-dimensional labels as a category, or return None if y has more dimensions."""
+    refuse_dask(y)
+    if len(getattr(y, "shape", ())) > 1:
+        return None
+    if _is_instance(y, "pandas", "Series", "Index", "Categorical") or hasattr(y, "factorize"):
+        from . import pandas_columns
+
+        series = sys.modules["pandas"].Series(y, dtype=y.dtype, copy=False)
+        restore = partial(pandas_columns.to_series, y.dtype, series.name)
+        return pandas_columns.pandas_column(series, categorical=True), restore
+    if _is_instance(y, "pyarrow", "Array"):
+        arrow = sys.modules["pyarrow"]
+        column = narwhals_columns.narwhals_column(arrow.chunked_array([y]), categorical=True)
+        return column, arrow.ChunkedArray.combine_chunks
+    if not isinstance(y, np.ndarray) and narwhals_columns.is_series(y):
+        return narwhals_columns.narwhals_column(y, categorical=True), lambda native: native
+    array = _as_array(y, "y")
+    if array.ndim > 1:
+        return None
+    if array.ndim == 0:
+        raise ValueError(f"y should be a 1d array of labels, one for each row. Got {y!r}.")
+    return numpy_column(array, True), partial(_like_input, isinstance(y, list | tuple))
+
+
+def refuse_dask(data: Any) -> None:
+    if hasattr(type(data), "__dask_graph__"):
+        raise TypeError(
+            "Got a Dask collection, which this would load whole. Use "
+            "smote_geom.dask.fit_resample(sampler, X, y), or call .compute() first."
+        )
+
+
+def _is_instance(data: Any, module: str, *classes: str) -> bool:
+    """An object cannot come from a library that was never imported."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
+
+
+def _float_rows(rows: Sequence[Any]) -> Array | None:
+    """Convert equally long lists of floats directly, which is much faster than as objects."""
+    if set(map(type, rows)) != {list} or len(set(map(len, rows))) != 1:
+        return None
+    if set(map(type, chain.from_iterable(rows))) != {float}:
+        return None
+    return np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
+
+
+def _as_array(data: Any, argument: str) -> Array:
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise TypeError(
+            f"{argument} is a masked array, whose mask would be lost. "
+            f"Pass {argument}.astype(float).filled(np.nan) instead."
+        )
+    # As objects, the integers, floats and text of a list each stay what they are.
+    return np.asarray(data, object if isinstance(data, list | tuple) else None)
+
+
+def _like_input(is_list: bool, array: Array) -> Any:
+    return array.tolist() if is_list else array
+
+
+def _join_columns(is_list: bool, columns: list[Array]) -> Any:
+    return _like_input(is_list, np.stack(columns, axis=1))
+
+
+class _Reader:
+    def __init__(self, X: Any, categorical_features: Any, argument: str) -> None:
+        self._X, self._categorical_features, self._argument = X, categorical_features, argument
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        name = self._argument
+        if shape[:1] == (0,):
+            raise ValueError(f"{name} is empty: found 0 sample(s) (shape={shape}).")
+        if len(shape) != 2:
+            raise ValueError(
+                f"Expected a 2D table for {name}, with rows of equal length, got shape {shape}. "
+                "Reshape your data, with reshape(-1, 1) if it has a single column."
+            )
+        if shape[1] == 0:
+            raise ValueError(
+                f"{name} has no columns: found 0 feature(s) (shape={shape}) "
+                "while a minimum of 1 is required."
+            )
+
+    def matrix(self, matrix: Matrix, names: Sequence[Any], restore: Restore) -> Table:
+        if matrix.dtype.kind not in "fiub":
+            raise ValueError(f"Complex data not supported: {self._argument} is {matrix.dtype}.")
+        kinds = np.where(self._listed(names) | (matrix.dtype == bool), "category", "number")
+        schema = Schema(names, kinds, restore, self._argument)
+        if isinstance(matrix, np.ndarray):
+            return DenseTable(matrix, schema)
+        return SparseTable(canonical_csr(matrix), schema)
+
+    def columns(
+        self,
+        cells: list[Any],
+        names: Sequence[Any],
+        read: Callable[[Any, bool], Column],
+        restore: Restore,
+    ) -> Table:
+        columns = []
+        for name, native, listed in zip(names, cells, self._listed(names), strict=True):
+            try:
+                columns.append(read(native, listed))
+            except UnusableColumnError as reason:
+                raise UnusableColumnError(
+                    f"Column {name!r} of {self._argument} {reason}."
+                ) from None
+        kinds = np.array([column.kind for column in columns])
+        return ColumnTable(columns, Schema(names, kinds, restore, self._argument))
+
+    def _listed(self, names: Sequence[Any]) -> Array:
+        """Turn ``categorical_features`` into a mask."""
+        chosen = self._categorical_features
+        mask = np.zeros(len(names), bool)
+        if chosen is None or isinstance(chosen, str):
+            return mask
+        chosen = list(chosen(self._X) if callable(chosen) else chosen)
+        if chosen and all(isinstance(entry, bool | np.bool_) for entry in chosen):
+            if len(chosen) != len(names):
+                raise ValueError(
+                    f"categorical_features is a mask of length {len(chosen)}, "
+                    f"but {self._argument} has {len(names)} columns."
+                )
+            return np.array(chosen)
+        if len(set(chosen)) < len(chosen) and set(chosen) <= {0, 1}:
+            raise ValueError(
+                "categorical_features repeats the positions 0 and 1. If it is meant as a mask, "
+                "pass True and False."
+            )
+        for entry in chosen:
+            mask[positions_of(entry, names, "categorical_features")] = True
+        return mask
+
+
+def positions_of(entry: Any, names: Sequence[Any], parameter: str) -> list[int]:
+    """Find the columns that a name or a position stands for."""
+    named = [position for position, name in enumerate(names) if name == entry]
+    if isinstance(entry, Integral) and -len(names) <= int(entry) < len(names):
+        position = int(entry) % len(names)
+        if named and named != [position]:
+            raise ValueError(
+                f"{parameter} has {entry}, which is the name of one column and the "
+                "position of another. Rename the columns, or for categorical_features pass a mask."
+            )
+        return [position]
+    if not named:
+        raise ValueError(
+            f"{parameter} has {entry!r}, which is neither a name nor a position among "
+            f"the {len(names)} columns {list(names[:10])}{'...' * (len(names) > 10)}."
+        )
+    return named

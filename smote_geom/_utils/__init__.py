@@ -1,0 +1,45 @@
+"""Plumbing that knows nothing of SMOTE: threads, memory, warnings, parameters and matrices."""
+
+from .matrices import (
+    LARGEST_VALUE,
+    add_rows_in_turn,
+    canonical_csr,
+    dense,
+    entry_rows,
+    is_moderate,
+    row_size,
+    stored_values,
+    take_rows,
+)
+from .memory import check_covariance_fits, check_fits, check_output_fits
+from .parameters import check_parameters, constraints_for
+from .positions import query_keys, ring_keys, spread_positions
+from .threads import Workers, blocks, single_threaded_blas
+from .types import Array, Matrix
+from .warnings import warn
+
+__all__ = [
+    "LARGEST_VALUE",
+    "Array",
+    "Matrix",
+    "Workers",
+    "add_rows_in_turn",
+    "blocks",
+    "canonical_csr",
+    "check_covariance_fits",
+    "check_fits",
+    "check_output_fits",
+    "check_parameters",
+    "constraints_for",
+    "dense",
+    "entry_rows",
+    "is_moderate",
+    "query_keys",
+    "ring_keys",
+    "row_size",
+    "single_threaded_blas",
+    "spread_positions",
+    "stored_values",
+    "take_rows",
+    "warn",
+]

@@ -1,0 +1,37 @@
+"""Fixed pseudo-random functions of a row's position: the tie ring and row subsets."""
+
+import numpy as np
+
+from .types import Array
+
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def ring_keys(positions: Array) -> Array:
+    """Place rows on a ring of 2**64 points, with SplitMix64's one-to-one mixer.
+
+    Among tied rows a query prefers those that follow it on the ring. That favours neither
+    early rows nor the same rows for every query.
+    """
+    keys = (positions + 1).astype(np.uint64)
+    keys ^= keys >> 30
+    keys *= _FIRST
+    keys ^= keys >> 27
+    keys *= _SECOND
+    keys ^= keys >> 31
+    return keys
+
+
+def query_keys(positions: Array) -> Array:
+    """Ring keys for outside queries. They differ from row keys, or query i would favour row i."""
+    return ring_keys(-2 - positions)
+
+
+def spread_positions(n_rows: int, size: int) -> Array:
+    """Pick at most ``size`` increasing positions, jittered so that periodic data cannot align."""
+    if size >= n_rows:
+        return np.arange(n_rows)
+    steps = np.arange(size + 1, dtype=np.int64)
+    edges = steps * n_rows // size
+    jitter = (ring_keys(steps[:-1]) >> 1).astype(np.int64)
+    return edges[:-1] + jitter % (edges[1:] - edges[:-1])

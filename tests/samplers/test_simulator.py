@@ -1,0 +1,97 @@
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.exceptions import NotFittedError
+
+from smote_geom import SmoteSimulator
+
+from .. import oracle
+
+SEVEN_POINTS = [[0, 1], [0.6, 0.8], [-0.1, 0.5], [0.3, 0.4], [-0.4, 0.1], [-1, 0], [1, 0]]
+
+
+def test_seven_points_give_uniform_spokes():
+    simulator = SmoteSimulator(k_neighbors=3, random_state=0).fit(SEVEN_POINTS)
+    rows, provenance = simulator.sample(21_000, return_provenance=True)
+    assert_allclose(rows, oracle.rows_from(SEVEN_POINTS, provenance), atol=1e-12)
+    counts = Counter(zip(provenance.base, provenance.neighbor, strict=True))
+    assert set(counts) == oracle.class_pairs(SEVEN_POINTS, np.zeros(7), 0, 3)
+    assert stats.chisquare(list(counts.values())).pvalue > 0.01
+    assert stats.kstest(provenance.gap, "uniform").pvalue > 0.01
+    assert abs(np.corrcoef(provenance.base, provenance.gap)[0, 1]) < 0.03
+    assert provenance.is_synthetic.tolist() == [True] * 21_000
+
+
+def test_versicolor_shrinks_as_published(versicolor):
+    simulator = SmoteSimulator(random_state=0).fit(versicolor)
+    rows, (mean, covariance) = simulator.sample(1_000_000), simulator.moments()
+    ratios = np.diag(covariance) / versicolor.var(axis=0)
+    assert (ratios.round(3) >= [0.903, 0.801, 0.835, 0.788]).all()
+    assert (ratios.round(3) <= [0.909, 0.803, 0.844, 0.794]).all()
+    assert_allclose(rows.mean(axis=0), mean, atol=2e-3)
+    assert_allclose(np.cov(rows.T), covariance, rtol=0.01)
+    pairs = np.triu_indices(4, 1)
+    assert (np.corrcoef(rows.T)[pairs] > np.corrcoef(versicolor.T)[pairs]).all()
+
+
+@pytest.mark.parametrize("preserve", [None, "moments", "marginals"])
+@pytest.mark.parametrize("batch_size", [1, 7, 1000])
+def test_batches_do_not_change_the_rows(versicolor, preserve, batch_size):
+    simulator = SmoteSimulator(preserve=preserve, random_state=0).fit(versicolor)
+    batches = list(simulator.iter_samples(50, batch_size=batch_size))
+    assert max(map(len, batches)) == min(batch_size, 50)
+    assert_array_equal(np.vstack(batches), simulator.sample(50))
+
+
+def test_random_state_of_sample(versicolor):
+    simulator = SmoteSimulator(random_state=0).fit(versicolor)
+    assert_array_equal(simulator.sample(9), simulator.sample(9))
+    assert_array_equal(simulator.sample(9), simulator.sample(9, random_state=0))
+    assert not np.array_equal(simulator.sample(9), simulator.sample(9, random_state=1))
+    unseeded = SmoteSimulator().fit(versicolor)
+    assert not np.array_equal(unseeded.sample(9), unseeded.sample(9))
+
+
+def test_fit_models_every_class_and_ignores_the_strategy(data):
+    X, y = data
+    simulator = SmoteSimulator(sampling_strategy="minority").fit(X, y)
+    for label in (0, 1, 2):
+        rows, provenance = simulator.sample(50, label=label, return_provenance=True)
+        assert oracle.pairs_of(provenance) <= oracle.class_pairs(X, y, label, 5)
+        assert_allclose(rows, oracle.rows_from(X, provenance), atol=1e-12)
+    with pytest.raises(ValueError, match=r"Pass label=, one of \[0, 1, 2\]"):
+        simulator.sample(1)
+
+
+def test_fit_resample_keeps_only_the_sampled_classes(data):
+    X, y = data
+    simulator = SmoteSimulator(sampling_strategy="minority", random_state=0)
+    X_res, _ = simulator.fit_resample(X, y)
+    assert_array_equal(simulator.sample(160), X_res[300:])
+    stored = pickle.dumps(simulator)
+    assert [row[0].tobytes() in stored for row in X] == (y == 2).tolist()
+    with pytest.raises(ValueError, match="class 0, which is not among"):
+        simulator.sample(1, label=0)
+    assert not hasattr(simulator.fit(X), "provenance_")
+
+
+def test_later_changes_to_the_input_do_not_reach_the_model(versicolor):
+    simulator = SmoteSimulator(random_state=0).fit(versicolor)
+    before = simulator.sample(9)
+    versicolor[:] = 0
+    assert_array_equal(simulator.sample(9), before)
+
+
+def test_bad_requests(versicolor):
+    with pytest.raises(NotFittedError):
+        SmoteSimulator().sample(1)
+    simulator = SmoteSimulator().fit(versicolor)
+    assert simulator.sample(0).shape == (0, 4)
+    with pytest.raises(ValueError, match="n_samples"):
+        simulator.sample(-1)
+    with pytest.raises(ValueError, match="batch_size"):
+        simulator.iter_samples(5, batch_size=0)

@@ -1,0 +1,120 @@
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from smote_geom import SmoteSimulator
+from smote_geom._neighbors import ranking as _ranking
+from smote_geom._utils import threads as _threads
+
+
+@pytest.fixture
+def large(rng):
+    y = (rng.random(30_000) < 0.2).astype(int)
+    return rng.normal(size=(30_000, 12)) + y[:, None], y
+
+
+@pytest.fixture
+def pools(monkeypatch):
+    """Records the number of helper threads of each pool that is started."""
+    sizes = []
+    monkeypatch.setattr(
+        _threads, "ThreadPoolExecutor", lambda n: sizes.append(n) or ThreadPoolExecutor(n)
+    )
+    return sizes
+
+
+def blas_limits():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_thread_count_changes_no_row(Sampler, large, pools):
+    serial, _ = Sampler(n_jobs=1, random_state=0).fit_resample(*large)
+    assert not pools
+    assert_array_equal(Sampler(n_jobs=3, random_state=0).fit_resample(*large)[0], serial)
+    assert max(pools) == 2
+
+
+@pytest.mark.skipif(not blas_limits(), reason="this BLAS has no thread limit to follow")
+@pytest.mark.parametrize("limit", [1, 2])
+def test_default_follows_the_blas_limit(large, pools, limit):
+    with threadpool_limits(limit):
+        SmoteSimulator().fit_resample(*large)
+    assert max(pools, default=0) == limit - 1
+
+
+def test_small_inputs_start_no_threads(Sampler, data, pools):
+    Sampler(n_jobs=4, random_state=0).fit_resample(*data)
+    assert not pools
+
+
+def test_concurrent_calls_give_the_right_rows_and_restore_the_limits(large):
+    def resample(seed):
+        return SmoteSimulator(random_state=seed).fit_resample(*large)[0]
+
+    with threadpool_limits(2):
+        before = blas_limits()
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(resample, range(8)))
+        assert blas_limits() == before
+    for seed, rows in enumerate(results):
+        assert_array_equal(rows, resample(seed))
+
+
+def test_ctrl_c_stops_a_search_and_cleans_up(monkeypatch, rng):
+    settle, calls = _ranking.Ranking.settle, []
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) == 1:
+            _thread.interrupt_main()
+        settle(*arguments)
+
+    monkeypatch.setattr(_ranking.Ranking, "settle", interrupted)
+    before, threads = blas_limits(), set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        SmoteSimulator(n_jobs=2).fit(rng.normal(size=(300_000, 2)))
+    for thread in set(threading.enumerate()) - threads:
+        thread.join()
+    # The whole search has about 300 blocks.
+    assert len(calls) < 30
+    assert blas_limits() == before
+
+
+def test_an_error_on_a_helper_thread_reaches_the_caller():
+    both_started = threading.Barrier(2)
+
+    def fail_on_helper(_):
+        both_started.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise ArithmeticError
+
+    with pytest.raises(ArithmeticError):
+        _threads.Workers(2).map(fail_on_helper, range(2), np.float64(1e9))
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_progress_bar(large, verbose, capsys):
+    SmoteSimulator(verbose=verbose).fit_resample(*large)
+    assert ("Neighbours: 100%" in capsys.readouterr().err) == verbose
+
+
+@pytest.mark.skipif(not blas_limits(), reason="this BLAS has no thread limit to set")
+def test_limits_when_the_first_caller_in_is_the_first_out():
+    early, late, seen = _threads.single_threaded_blas(), _threads.single_threaded_blas(), []
+    before = blas_limits()
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        assert first.submit(early.__enter__).result() == min(before)
+        assert second.submit(late.__enter__).result() == min(before)
+        first.submit(early.__exit__, None, None, None).result()
+        second.submit(_threads.Workers().map, lambda _: seen.extend(blas_limits()), [0], 0).result()
+        second.submit(late.__exit__, None, None, None).result()
+        assert set(seen) == {1}
+        assert blas_limits() == before
+        # Other threads can still set the limit afterwards.
+        with threadpool_limits(1):
+            assert set(blas_limits()) == {1}
