@@ -22,7 +22,7 @@ from .._generation import (
 from .._samplers import SmoteSimulator
 from .._space import fit_space
 from .._tables import Table, read_table
-from .._utils import Array, Matrix, check_covariance_fits, check_parameters, dense
+from .._utils import SEEDS, Array, Matrix, accepts, check_covariance_fits, dense
 from . import figures, rendering
 from .comparison import Comparison, correlation_error, mean_of_defined
 
@@ -73,6 +73,7 @@ class KSelection:
         return rendering.as_html(rendering.selection_page(self))
 
 
+@accepts(random_state=SEEDS)
 def select_k(
     X: Any,
     k_values: Iterable[int] = (1, 2, 3, 5, 7, 10, 15, 20),
@@ -106,10 +107,9 @@ def select_k(
     if simulator is not None and not isinstance(simulator, SmoteSimulator):
         raise TypeError(f"simulator must be a SmoteSimulator. Got {type(simulator).__name__}.")
     simulator = SmoteSimulator() if simulator is None else clone(simulator)
-    check_parameters("select_k", random_state=random_state)
     asked = list(k_values)
-    for k in asked:
-        check_parameters("select_k", k_values=k)
+    if not all(isinstance(k, Integral) and k > 0 for k in asked):
+        raise ValueError(f"k_values must hold whole numbers of at least 1. Got {asked}.")
     table = simulator._read(X)
     has_missing = table.check(simulator._workers)
     check_covariance_fits(len(table.schema.numeric))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._neighbors import ExactNeighbors
 from .._tables import read_table
-from .._utils import Array, check_parameters, spread_positions
+from .._utils import COLUMN_SELECTIONS, Array, accepts, spread_positions
 from . import figures, rendering
 from .comparison import Comparison, correlation_error, correlations, mean_of_defined
 
@@ -91,6 +91,7 @@ class FidelityReport:
         return rendering.as_html(rendering.report_page(self))
 
 
+@accepts(categorical_features=COLUMN_SELECTIONS)
 def fidelity_report(
     real: Any, synthetic: Any, *, categorical_features: Any = "auto"
 ) -> FidelityReport:
@@ -112,7 +113,6 @@ def fidelity_report(
     >>> fidelity_report(X, new).out_of_range
     0.0
     """
-    check_parameters("fidelity_report", categorical_features=categorical_features)
     both = Comparison.of(
         read_table(real, categorical_features, "real"), read_table(synthetic, None, "synthetic")
     )

@@ -1,6 +1,6 @@
 """The exact search behind scikit-learn's ``NearestNeighbors`` interface."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -8,6 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._utils import (
     LARGEST_VALUE,
+    POSITIVE,
+    THREAD_COUNTS,
     Array,
     Matrix,
     Workers,
@@ -47,6 +49,12 @@ class ExactNeighbors(NearestNeighbors):
     [1, 0, 1]
     """
 
+    _parameter_constraints: ClassVar = NearestNeighbors._parameter_constraints | {
+        "n_neighbors": [POSITIVE],
+        "n_jobs": THREAD_COUNTS,
+        "verbose": ["verbose"],
+    }
+
     def __init__(
         self,
         *,
@@ -74,10 +82,10 @@ class ExactNeighbors(NearestNeighbors):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store the rows of X, an array or sparse matrix of shape (n_samples, n_features)."""
+        check_parameters(self)
         if not is_euclidean(self):
             self._rows = None
             return super().fit(X)
-        check_parameters(type(self).__name__, **vars(self))
         self._rows = self._read(X, reset=True)
         self.n_samples_fit_ = self._rows.shape[0]
         self.effective_metric_ = "euclidean"
@@ -109,7 +117,7 @@ class ExactNeighbors(NearestNeighbors):
         if rows is None:
             return super().kneighbors(X, n_neighbors, return_distance)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        check_parameters(type(self).__name__, n_neighbors=k)
+        check_parameters(self, n_neighbors=k)
         own = int(X is None)
         if k + own > rows.shape[0]:
             raise ValueError(

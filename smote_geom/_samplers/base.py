@@ -1,8 +1,10 @@
 """The steps that every sampler shares, from the caller's table to the resampled one."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 from imblearn.over_sampling.base import BaseOverSampler
@@ -11,25 +13,22 @@ from .._generation import Plan, Provenance, Segments, class_stream, draw_seed
 from .._space import Neighborhoods, TableNeighborhoods, fit_space, requested_k
 from .._tables import Recipe, Schema, Table, Target, read_table, read_target
 from .._utils import (
+    COLUMN_SELECTIONS,
+    POSITIVE,
+    SEEDS,
+    THREAD_COUNTS,
     Array,
+    Constraints,
+    HasMethods,
+    Interval,
+    StrOptions,
     Workers,
     check_output_fits,
     check_parameters,
-    constraints_for,
     single_threaded_blas,
     warn,
 )
 from .strategy import requested_counts
-
-SHARED_CONSTRAINTS = constraints_for(
-    "sampling_strategy",
-    "k_neighbors",
-    "scaling",
-    "categorical_features",
-    "random_state",
-    "n_jobs",
-    "verbose",
-)
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,25 @@ class SampledClass:
 
 class SegmentSampler(BaseOverSampler):
     """An oversampler whose rows lie on segments. A subclass only chooses the segments."""
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        "sampling_strategy": [
+            Interval(Real, 0, 1, closed="right"),
+            StrOptions({"auto", "minority", "not minority", "not majority", "all"}),
+            Mapping,
+            callable,
+        ],
+        "k_neighbors": [POSITIVE, HasMethods(["fit", "kneighbors"])],
+        "scaling": [
+            StrOptions({"auto", "standard", "robust", "minmax"}),
+            HasMethods(["fit", "transform"]),
+            None,
+        ],
+        "categorical_features": COLUMN_SELECTIONS,
+        "random_state": SEEDS,
+        "n_jobs": THREAD_COUNTS,
+        "verbose": ["verbose"],
+    }
 
     sampling_strategy: Any
     k_neighbors: Any
@@ -98,7 +116,7 @@ class SegmentSampler(BaseOverSampler):
         """Check the parameters, and forget any earlier fit."""
         for name in [name for name in vars(self) if name.endswith("_") and name[-2] != "_"]:
             delattr(self, name)
-        check_parameters(type(self).__name__, **vars(self))
+        check_parameters(self)
         requested_k(self.k_neighbors)
 
     def _read(self, X: Any) -> Table:

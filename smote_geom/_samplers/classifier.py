@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._utils import Array, check_parameters
+from .._utils import Array, HasMethods, check_parameters
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
@@ -44,6 +44,10 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     (569, 2)
     """
 
+    _parameter_constraints: ClassVar = {
+        "sampler": [HasMethods(["fit_resample"])],
+        "estimator": [HasMethods(["fit", "predict"])],
+    }
     # Under metadata routing, weights arrive without a set_fit_request call.
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
@@ -58,7 +62,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Rows of weight 0 are left out first, so that they parent no new row. Each new row
         takes its nearer parent's weight. ``fit_params`` go to the estimator as they are.
         """
-        check_parameters(type(self).__name__, sampler=self.sampler, estimator=self.estimator)
+        check_parameters(self)
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
         self.sampler_ = clone(self.sampler)

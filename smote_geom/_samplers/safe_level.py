@@ -7,8 +7,8 @@ import numpy as np
 from .._generation import Plan, Segments, class_stream, uniforms
 from .._space import Neighborhoods, requested_k
 from .._tables import Target
-from .._utils import Array, blocks, constraints_for, warn
-from .base import SHARED_CONSTRAINTS, SampledClass, SegmentSampler
+from .._utils import POSITIVE, Array, blocks, warn
+from .base import SampledClass, SegmentSampler
 from .strategy import requested_counts
 
 
@@ -45,9 +45,10 @@ class SafeLevelSmoteSampler(SegmentSampler):
     ((569, 30), (714, 30))
     """
 
-    _parameter_constraints: ClassVar = SHARED_CONSTRAINTS | constraints_for(
-        "m_neighbors", "single_pass"
-    )
+    _parameter_constraints: ClassVar = SegmentSampler._parameter_constraints | {
+        "m_neighbors": [POSITIVE, None],
+        "single_pass": ["boolean"],
+    }
 
     def __init__(
         self,

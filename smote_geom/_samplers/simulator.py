@@ -28,13 +28,16 @@ from .._tables import (
     read_target,
 )
 from .._utils import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEEDS,
     Array,
+    StrOptions,
+    accepts,
     check_covariance_fits,
     check_output_fits,
-    check_parameters,
-    constraints_for,
 )
-from .base import SHARED_CONSTRAINTS, SampledClass, SegmentSampler
+from .base import SampledClass, SegmentSampler
 
 
 class SmoteSimulator(SegmentSampler):
@@ -89,7 +92,9 @@ class SmoteSimulator(SegmentSampler):
     (1000, 4)
     """
 
-    _parameter_constraints: ClassVar = SHARED_CONSTRAINTS | constraints_for("preserve")
+    _parameter_constraints: ClassVar = SegmentSampler._parameter_constraints | {
+        "preserve": [StrOptions({"moments", "marginals"}), None]
+    }
 
     def __init__(
         self,
@@ -150,6 +155,7 @@ class SmoteSimulator(SegmentSampler):
             return rows, Provenance([plan], self._n_rows_, keeps_originals=False)
         return rows
 
+    @accepts(batch_size=[POSITIVE])
     def iter_samples(
         self,
         n_samples: int,
@@ -159,7 +165,6 @@ class SmoteSimulator(SegmentSampler):
         random_state: Any = None,
     ) -> Iterator[Any]:
         """Yield the rows that ``sample`` would return, at most ``batch_size`` at a time."""
-        check_parameters("iter_samples", batch_size=batch_size)
         model, plan = self._plan_sample(n_samples, label, random_state)
         check_output_fits(min(int(batch_size), plan.size), model.rows.bytes_per_row())
         return (
@@ -248,10 +253,10 @@ class SmoteSimulator(SegmentSampler):
         advice = " fit(X, y) models every class, and fit_resample only those that it enlarges."
         return self._models_[labels[class_index(labels, label, "label", advice)]]
 
+    @accepts(n_samples=[NOT_NEGATIVE], random_state=SEEDS)
     def _plan_sample(
         self, n_samples: int, label: Any, random_state: Any
     ) -> tuple[ClassModel, Plan]:
-        check_parameters("sample", n_samples=n_samples, random_state=random_state)
         model = self._model(label)
         seed = draw_seed(self.random_state if random_state is None else random_state)
         return model, model.plan(int(n_samples), seed)

@@ -12,17 +12,41 @@ from .matrices import (
     take_rows,
 )
 from .memory import check_covariance_fits, check_fits, check_output_fits
-from .parameters import check_parameters, constraints_for
+from .parameters import (
+    COLUMN_SELECTIONS,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEEDS,
+    THREAD_COUNTS,
+    Constraints,
+    HasMethods,
+    Interval,
+    Seed,
+    StrOptions,
+    accepts,
+    check_parameters,
+)
 from .positions import query_keys, ring_keys, spread_positions
 from .threads import Workers, blocks, single_threaded_blas
 from .types import Array, Matrix
 from .warnings import warn
 
 __all__ = [
+    "COLUMN_SELECTIONS",
     "LARGEST_VALUE",
+    "NOT_NEGATIVE",
+    "POSITIVE",
+    "SEEDS",
+    "THREAD_COUNTS",
     "Array",
+    "Constraints",
+    "HasMethods",
+    "Interval",
     "Matrix",
+    "Seed",
+    "StrOptions",
     "Workers",
+    "accepts",
     "add_rows_in_turn",
     "blocks",
     "canonical_csr",
@@ -30,7 +54,6 @@ __all__ = [
     "check_fits",
     "check_output_fits",
     "check_parameters",
-    "constraints_for",
     "dense",
     "entry_rows",
     "is_moderate",

@@ -1,54 +1,45 @@
-"""Parameter checks. The only module that imports private scikit-learn names."""
+"""Parameter checks. The only module that imports private scikit-learn names.
 
-from collections.abc import Mapping
-from numbers import Integral, Real
-from typing import Any
+A class lists its constraints in ``_parameter_constraints`` and calls ``check_parameters``. A
+function lists them in the decorator ``accepts``.
+"""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import TypeAlias, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import (
     HasMethods,
     Interval,
     StrOptions,
     validate_parameter_constraints,
+    validate_params,
 )
 
-_POSITIVE = Interval(Integral, 1, None, closed="left")
-_NOT_NEGATIVE = Interval(Integral, 0, None, closed="left")
-_CONSTRAINTS: dict[str, list[Any]] = {
-    "sampling_strategy": [
-        Interval(Real, 0, 1, closed="right"),
-        StrOptions({"auto", "minority", "not minority", "not majority", "all"}),
-        Mapping,
-        callable,
-    ],
-    "k_neighbors": [_POSITIVE, HasMethods(["fit", "kneighbors"])],
-    "m_neighbors": [_POSITIVE, None],
-    "scaling": [
-        StrOptions({"auto", "standard", "robust", "minmax"}),
-        HasMethods(["fit", "transform"]),
-        None,
-    ],
-    "categorical_features": [StrOptions({"auto"}), "array-like", callable, None],
-    "preserve": [StrOptions({"moments", "marginals"}), None],
-    "single_pass": ["boolean"],
-    "random_state": [_NOT_NEGATIVE, np.random.RandomState, np.random.Generator, None],
-    "n_jobs": [_POSITIVE, Interval(Integral, None, -1, closed="right"), None],
-    "verbose": ["verbose"],
-    "n_samples": [_NOT_NEGATIVE],
-    "batch_size": [_POSITIVE],
-    "chunks": [_POSITIVE, StrOptions({"auto"})],
-    "n_neighbors": [_POSITIVE],
-    "algorithm": [StrOptions({"auto", "ball_tree", "kd_tree", "brute"})],
-    "k_values": [_POSITIVE],
-    "sampler": [HasMethods(["fit_resample"])],
-    "estimator": [HasMethods(["fit", "predict"])],
-}
+__all__ = ["HasMethods", "Interval", "StrOptions"]
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Constraints: TypeAlias = dict[str, list[object]]
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+POSITIVE = Interval(Integral, 1, None, closed="left")
+NOT_NEGATIVE = Interval(Integral, 0, None, closed="left")
+SEEDS: list[object] = [NOT_NEGATIVE, np.random.RandomState, np.random.Generator, None]
+THREAD_COUNTS: list[object] = [POSITIVE, Interval(Integral, None, -1, closed="right"), None]
+COLUMN_SELECTIONS: list[object] = [StrOptions({"auto"}), "array-like", callable, None]
 
 
-def constraints_for(*names: str) -> dict[str, list[Any]]:
-    return {name: _CONSTRAINTS[name] for name in names}
+def check_parameters(estimator: BaseEstimator, **overrides: object) -> None:
+    """Raise an error that names the first bad parameter, or the first bad override if given."""
+    # get_params would take longer than a small search.
+    values = overrides or vars(estimator)
+    validate_parameter_constraints(
+        estimator._parameter_constraints, values, type(estimator).__name__
+    )
 
 
-def check_parameters(caller: str, /, **values: Any) -> None:
-    """Raise an error that names the first known parameter with a bad value."""
-    validate_parameter_constraints(_CONSTRAINTS, values, caller)
+def accepts(**constraints: list[object]) -> Callable[[Function], Function]:
+    """Check a function's arguments on each call."""
+    return validate_params(constraints, prefer_skip_nested_validation=False)

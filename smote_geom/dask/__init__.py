@@ -19,7 +19,7 @@ except ImportError as error:
 from .._generation import ClassModel, Plan
 from .._samplers import SegmentSampler, SmoteSimulator, check_sampler, requested_counts
 from .._space import named_space
-from .._utils import blocks, check_parameters
+from .._utils import POSITIVE, StrOptions, accepts, blocks
 from ._blocks import Blocks, join, partitions, rows_per_block, take, task
 from ._neighborhoods import DaskNeighborhoods
 from ._table import SERIAL, DaskTable, scan
@@ -80,6 +80,7 @@ def fit_resample(sampler: SegmentSampler, X: Any, y: Any) -> tuple[Any, Any]:
     )
 
 
+@accepts(chunks=[POSITIVE, StrOptions({"auto"})])
 def sample(
     simulator: SmoteSimulator,
     n_samples: int,
@@ -102,7 +103,6 @@ def sample(
     """
     if not isinstance(simulator, SmoteSimulator):
         raise TypeError(f"simulator must be a fitted SmoteSimulator. Got {simulator!r}.")
-    check_parameters("sample", chunks=chunks)
     model, plan = simulator._plan_sample(n_samples, label, random_state)
     meta = model.build(plan, slice(0, 0), SERIAL)
     if not isinstance(meta, np.ndarray | pd.DataFrame):
