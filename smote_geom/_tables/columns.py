@@ -138,7 +138,8 @@ class NumpyColumn(Column):
     """A one-dimensional array of any dtype but object."""
 
     def extended(self, others: Sequence[Self]) -> Self:
-        return self.like(np.concatenate([self.storage, *(other.storage for other in others)]))
+        pieces = [self.storage, *(other.storage for other in others)]
+        return self.like(np.concatenate(pieces, dtype=self.storage.dtype))
 
     def with_repeats(self, rows: Array, counts: Array) -> Self:
         extended = np.empty(len(self) + counts.sum(), self.storage.dtype)
@@ -158,11 +159,15 @@ class NumpyColumn(Column):
         return codes
 
     def _read(self) -> tuple[Array, Array]:
-        missing = self.storage != self.storage
-        return self.storage[~missing] if missing.any() else self.storage, missing
+        cells = self.storage
+        if not cells.dtype.isnative:
+            # Times are interpolated as the integers that their bytes spell on this machine.
+            cells = cells.astype(cells.dtype.newbyteorder())
+        missing = cells != cells
+        return cells[~missing] if missing.any() else cells, missing
 
     def _wrap(self, values: Array) -> Any:
-        return values
+        return values.astype(self.storage.dtype, copy=False)
 
 
 class ObjectColumn(NumpyColumn):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from .reading import read_column, read_table
 from .table import Recipe, Table
 
 _FEW_CLASSES = 8
+# Like scikit-learn's own warning about regression targets, leave toy inputs alone.
+_MOST_VALUES_IN_A_TOY = 20
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,31 @@ class Target:
     with_repeats: Callable[[Array, Array], Any]
 
     def members(self, classes: list[int]) -> list[Array]:
-        """The row positions of each of these classes, in increasing order."""
+        """The row positions of each of these classes, in increasing order.
+
+        A class of one row cannot be sampled, so this is where a regression target is refused.
+        """
+        if (self.counts[classes] == 1).any():
+            self.refuse_if_continuous()
         if len(classes) <= _FEW_CLASSES:
             return [(self.codes == index).nonzero()[0] for index in classes]
         groups = np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts))
         return [groups[index] for index in classes]
+
+    def refuse_if_continuous(self) -> None:
+        """Explain one-row classes by a regression target, if many numbers occur only once.
+
+        Real labels can have such a tail too, so call this only where sampling cannot go on.
+        """
+        n_values, n_single = len(self.labels), np.count_nonzero(self.counts == 1)
+        is_numeric = all(isinstance(label, Number) for label in self.labels)
+        if is_numeric and n_values > _MOST_VALUES_IN_A_TOY and 5 * n_single >= n_values:
+            raise ValueError(
+                f"y looks continuous: {n_single} of its {n_values} values occur only once, but "
+                "oversampling needs classes. Bin y first: "
+                "numpy.digitize(y, numpy.quantile(y, [0.5, 0.9])). "
+                "If these are classes, drop the rows of those that have only 1 sample."
+            )
 
 
 def one_class(n_rows: int) -> Target:
@@ -60,7 +82,10 @@ def read_target(y: Any, n_rows: int) -> Target:
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows "
             f"and y has {len(column)}. They pair up by position."
         )
-    return Target(*_encode(column), with_repeats)
+    target = Target(*_encode(column), with_repeats)
+    if target.counts.max() == 1:
+        target.refuse_if_continuous()
+    return target
 
 
 def _from_one_hot(table: Table) -> Column:

@@ -1,21 +1,35 @@
 """Polars and Arrow columns and frames. The only module that imports narwhals."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._utils import Array
 from .columns import Column, Kind, NumpyColumn, UnusableColumnError
 
-# Arrow cannot take rows of these types. The table's schema casts them back.
-_ARROW_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
-
 
 class NarwhalsColumn(Column):
     """A narwhals Series over a polars Series or a pyarrow ChunkedArray."""
+
+    def __getstate__(self) -> tuple[Any, Kind]:
+        """skops can save neither a narwhals Series nor an Arrow array."""
+        if not self.storage.implementation.is_pyarrow():
+            return self.to_native(), self.kind
+        from .arrow_types import to_bytes
+
+        return to_bytes(self.to_native()), self.kind
+
+    def __setstate__(self, state: tuple[Any, Kind]) -> None:
+        native, self.kind = state
+        if isinstance(native, bytes):
+            from .arrow_types import from_bytes
+
+            native = from_bytes(native)
+        self.storage = nw.from_native(native, series_only=True)
 
     def to_native(self) -> Any:
         return self.storage.to_native()
@@ -28,7 +42,11 @@ class NarwhalsColumn(Column):
 
     def codes(self) -> Array:
         series = self.storage
-        if series.dtype in (nw.Categorical, nw.Enum):
+        if series.dtype == nw.Categorical and series.implementation.is_pyarrow():
+            from .arrow_types import without_dictionary
+
+            series = nw.from_native(without_dictionary(self.to_native()), series_only=True)
+        elif series.dtype in (nw.Categorical, nw.Enum):
             series = series.cast(nw.String)
         if series.dtype.is_float():
             return NumpyColumn(series.to_numpy(), self.kind).codes()
@@ -65,6 +83,15 @@ class NarwhalsColumn(Column):
         return nw.from_native(native, series_only=True)
 
 
+def wrapper_of(data: Any) -> Callable[[Any], Any] | None:
+    """If data is itself a narwhals object, the ``from_native`` of its version of narwhals."""
+    module = type(data).__module__
+    if not module.startswith("narwhals."):
+        return None
+    namespace = sys.modules[module if module.startswith("narwhals.stable.") else "narwhals"]
+    return partial(namespace.from_native, allow_series=True)
+
+
 def is_series(data: Any) -> bool:
     return isinstance(nw.from_native(data, allow_series=True, pass_through=True), nw.Series)
 
@@ -79,8 +106,11 @@ def is_frame(data: Any) -> bool:
 
 
 def narwhals_column(native: Any, categorical: bool = False) -> NarwhalsColumn:
-    if nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) in _ARROW_VIEWS:
-        native = native.cast(_ARROW_VIEWS[str(native.type)])
+    if nw.dependencies.is_pyarrow_chunked_array(native):
+        from .arrow_types import is_opaque, to_workable
+
+        categorical = categorical or is_opaque(native.type)
+        native = to_workable(native)
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
     if dtype.is_nested() or dtype == nw.Object:
@@ -100,7 +130,13 @@ def split_frame(native: Any) -> tuple[list[str], list[Any], Callable[[list[Any]]
         columns = nw.dependencies.get_pyarrow().table(native).columns
         return native.schema.names, columns, partial(_arrow_frame, type(native), native.schema)
     frame = nw.from_native(native, eager_only=True)
-    return frame.columns, [series.to_native() for series in frame.iter_columns()], type(native)
+    columns = [series.to_native() for series in frame.iter_columns()]
+    return frame.columns, columns, partial(_named_frame, type(native), frame.columns)
+
+
+def _named_frame(frame_type: Any, names: list[str], columns: list[Any]) -> Any:
+    # Given a list of columns, polars would invent a name for one that is named "".
+    return frame_type(dict(zip(names, columns, strict=True)))
 
 
 def _is_arrow_frame(data: Any) -> bool:
@@ -109,6 +145,9 @@ def _is_arrow_frame(data: Any) -> bool:
 
 
 def _arrow_frame(frame_type: Any, schema: Any, columns: list[Any]) -> Any:
+    from .arrow_types import from_workable, one_chunk
+
+    columns = list(map(from_workable, schema.types, columns))
     if frame_type is nw.dependencies.get_pyarrow().RecordBatch:
-        columns = [column.combine_chunks() for column in columns]
+        columns = list(map(one_chunk, columns, (f"Column {name!r}" for name in schema.names)))
     return frame_type.from_arrays(columns, schema=schema)

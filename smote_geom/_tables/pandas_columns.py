@@ -4,7 +4,8 @@ These bypass narwhals, which has no sparse or object dtypes and refuses repeated
 is optional: this module is imported only once a pandas object has been seen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +15,22 @@ from scipy import sparse
 from .._utils import Array, Matrix
 from .columns import NUMPY_KINDS, Column, numpy_column
 from .narwhals_columns import narwhals_column
+from .pandas_state import SavedPlainly
 
 
-class ExtensionColumn(Column):
+@dataclass(eq=False)
+class FrameBuilder(SavedPlainly):
+    """Gives finished cells their frame's names and dtypes, by ``to_frame`` or ``from_matrix``."""
+
+    build: Callable[[Any, list[Any], Any], Any]
+    names: Any
+    dtypes: list[Any]
+
+    def __call__(self, cells: Any) -> Any:
+        return self.build(self.names, self.dtypes, cells)
+
+
+class ExtensionColumn(SavedPlainly, Column):
     """A pandas extension array: nullable, categorical, string or with a time zone."""
 
     def take(self, rows: Array) -> Self:
@@ -56,7 +70,9 @@ def pandas_column(series: Any, categorical: bool = False) -> Column:
 
 def to_series(dtype: Any, name: Any, native: Any) -> Any:
     if isinstance(dtype, pd.ArrowDtype):
-        native = pd.arrays.ArrowExtensionArray(native)
+        from .arrow_types import from_workable
+
+        native = pd.arrays.ArrowExtensionArray(from_workable(dtype.pyarrow_dtype, native))
     return pd.Series(native, dtype=dtype, name=name, copy=False)
 
 

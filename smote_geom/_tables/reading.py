@@ -1,7 +1,8 @@
 """Read the caller's container into a table, and remember how to give the same kind back."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from numbers import Integral
@@ -23,6 +24,11 @@ Restore = Callable[[Any], Any]
 def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") -> Table:
     """Wrap X without copying or converting its cells."""
     refuse_dask(X)
+    if wrap := narwhals_columns.wrapper_of(X):
+        listed = categorical_features(X) if callable(categorical_features) else categorical_features
+        table = read_table(X.to_native(), listed, argument)
+        table.schema = replace(table.schema, restore=partial(_chained, table.schema.restore, wrap))
+        return table
     reader = _Reader(X, categorical_features, argument)
     if _is_instance(X, "pandas", "DataFrame"):
         from . import pandas_columns
@@ -31,10 +37,9 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
         names, dtypes = X.columns.tolist(), X.dtypes.tolist()
         matrix = pandas_columns.as_matrix(X, dtypes)
         if matrix is not None:
-            return reader.matrix(
-                matrix, names, partial(pandas_columns.from_matrix, X.columns, dtypes)
-            )
-        restore = partial(pandas_columns.to_frame, X.columns, dtypes)
+            restore = pandas_columns.FrameBuilder(pandas_columns.from_matrix, X.columns, dtypes)
+            return reader.matrix(matrix, names, restore)
+        restore = pandas_columns.FrameBuilder(pandas_columns.to_frame, X.columns, dtypes)
         cells = [series for _, series in X.items()]
         return reader.columns(cells, names, pandas_columns.pandas_column, restore)
     if sparse.issparse(X):
@@ -49,6 +54,11 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
     array = _float_rows(X) if is_list else None
     if array is None:
         array = _as_array(X, argument)
+    if array.size and (array.ndim != 2 or array.dtype.names):
+        raise ValueError(
+            f"Expected a 2D table for {argument}, with rows of equal length, got shape "
+            f"{array.shape}. {_how_to_make_a_table(array, argument)}"
+        )
     reader.check_shape(array.shape)
     if array.dtype.kind in "fiub":
         return reader.matrix(array, range(array.shape[1]), partial(_like_input, is_list))
@@ -62,16 +72,22 @@ def read_column(y: Any) -> tuple[Column, Restore] | None:
     refuse_dask(y)
     if len(getattr(y, "shape", ())) > 1:
         return None
+    if (wrap := narwhals_columns.wrapper_of(y)) and (flat := read_column(y.to_native())):
+        return flat[0], partial(_chained, flat[1], wrap)
     if _is_instance(y, "pandas", "Series", "Index", "Categorical") or hasattr(y, "factorize"):
         from . import pandas_columns
 
         series = sys.modules["pandas"].Series(y, dtype=y.dtype, copy=False)
         restore = partial(pandas_columns.to_series, y.dtype, series.name)
         return pandas_columns.pandas_column(series, categorical=True), restore
-    if _is_instance(y, "pyarrow", "Array"):
-        arrow = sys.modules["pyarrow"]
-        column = narwhals_columns.narwhals_column(arrow.chunked_array([y]), categorical=True)
-        return column, arrow.ChunkedArray.combine_chunks
+    if _is_instance(y, "pyarrow", "Array", "ChunkedArray"):
+        from .arrow_types import from_workable, one_chunk
+
+        restore = partial(from_workable, y.type)
+        if _is_instance(y, "pyarrow", "Array"):
+            y = sys.modules["pyarrow"].chunked_array([y])
+            restore = partial(_chained, restore, partial(one_chunk, described="y"))
+        return narwhals_columns.narwhals_column(y, categorical=True), restore
     if not isinstance(y, np.ndarray) and narwhals_columns.is_series(y):
         return narwhals_columns.narwhals_column(y, categorical=True), lambda native: native
     array = _as_array(y, "y")
@@ -115,12 +131,36 @@ def _as_array(data: Any, argument: str) -> Array:
     return np.asarray(data, object if isinstance(data, list | tuple) else None)
 
 
+def _how_to_make_a_table(array: Array, name: str) -> str:
+    first = array.flat[0]
+    if array.dtype.names:
+        return f"It is a structured array. Use a data frame: pandas.DataFrame({name}.ravel())."
+    if array.ndim > 2:
+        return f"Flatten each sample into a row: numpy.reshape({name}, (len({name}), -1))."
+    if isinstance(first, Mapping):
+        return f"Use a data frame: pandas.DataFrame({name})."
+    if array.ndim == 0:
+        return "Pass an array, a list of rows, a sparse matrix or a data frame."
+    if isinstance(first, str | bytes):
+        return (
+            "Raw texts have nothing to interpolate. Vectorize them first: "
+            f"sklearn.feature_extraction.text.TfidfVectorizer().fit_transform({name})."
+        )
+    if isinstance(first, list | tuple | np.ndarray):
+        return f"Pad or cut the rows to one length, then stack them: numpy.stack(list({name}))."
+    return f"Reshape your data if it has a single column: numpy.asarray({name}).reshape(-1, 1)."
+
+
+def _chained(first: Restore, second: Restore, cells: Any) -> Any:
+    return second(first(cells))
+
+
 def _like_input(is_list: bool, array: Array) -> Any:
     return array.tolist() if is_list else array
 
 
 def _join_columns(is_list: bool, columns: list[Array]) -> Any:
-    return _like_input(is_list, np.stack(columns, axis=1))
+    return _like_input(is_list, np.stack(columns, axis=1, dtype=columns[0].dtype))
 
 
 class _Reader:
