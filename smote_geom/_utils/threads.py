@@ -1,5 +1,8 @@
 """Run blocks of NumPy work on threads, with BLAS held to one thread meanwhile."""
 
+import inspect
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +13,6 @@ from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,6 +34,7 @@ class _BlasLimiter:
         self._lock = threading.Lock()
         self._owner: int | None = None
         self._limit = 1
+        self._limits_before: list[int] = []
 
     @cached_property
     def _blas(self) -> Any:
@@ -46,6 +49,7 @@ class _BlasLimiter:
                 if self._owner is None:
                     limits = [library.num_threads for library in self._blas.lib_controllers]
                     self._limit = min(limits) if limits else effective_n_jobs(-1)
+                    self._limits_before = limits
                     held, self._owner = ExitStack(), threading.get_ident()
                     held.enter_context(self._blas.limit(limits=1))
             yield self._limit
@@ -61,8 +65,43 @@ class _BlasLimiter:
             if self._owner == caller:
                 self._blas.limit(limits=1)
 
+    def before_fork(self) -> None:
+        """Wait until no thread is halfway through changing the limits."""
+        self._lock.acquire()
+
+    def after_fork_in_parent(self) -> None:
+        self._lock.release()
+
+    def after_fork_in_child(self) -> None:
+        """Only the forking thread lives on, so no other will ever restore the limits."""
+        if self._owner not in (None, threading.get_ident()):
+            for library, limit in zip(self._blas.lib_controllers, self._limits_before, strict=True):
+                library.set_num_threads(limit)
+            self._owner = None
+        self._lock.release()
+
+
+def _unlock_cached_properties() -> None:
+    """Before Python 3.12, each has one lock for all instances, which a lost thread may hold."""
+    library = __name__.partition(".")[0]
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(library)]
+    for module in filter(None, modules):
+        for owner in filter(inspect.isclass, vars(module).values()):
+            for member in vars(owner).values():
+                if isinstance(member, cached_property):
+                    vars(member)["lock"] = threading.RLock()
+
 
 single_threaded_blas = _BlasLimiter()
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=single_threaded_blas.before_fork,
+        after_in_parent=single_threaded_blas.after_fork_in_parent,
+        after_in_child=single_threaded_blas.after_fork_in_child,
+    )
+    if sys.version_info < (3, 12):
+        os.register_at_fork(after_in_child=_unlock_cached_properties)
 
 
 def blocks(size: int, step: int) -> list[slice]:
@@ -102,6 +141,9 @@ class Workers:
                 n_threads = min(n_threads, allowed)
             if not (self.verbose and progress):
                 return _run(step, items, n_threads)
+            # In a notebook without ipywidgets this import warns, so it waits for a bar.
+            from tqdm.auto import tqdm
+
             with tqdm(total=len(items), desc=progress, unit="block") as bar:
                 return _run(step, items, n_threads)
 

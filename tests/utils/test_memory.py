@@ -1,11 +1,14 @@
 import subprocess
 import sys
 import tracemalloc
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from smote_geom import ExactNeighbors, SmoteSimulator
+from smote_geom._utils import memory
 
 
 def with_peak(call):
@@ -53,3 +56,40 @@ simulator.sample(cap // 4)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "iter_samples" in result.stderr.splitlines()[-1]
+
+
+GB = 10**9
+
+
+@pytest.mark.parametrize(
+    ("own_group", "files", "limit"),
+    [
+        ("0::/", {"memory.max": "max"}, 72),
+        ("0::/", {"memory.max": 2 * GB}, 10),
+        ("0::/", {"memory.max": 2 * GB, "memory.swap.max": 0}, 2),
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": 3 * GB}, 11),
+        ("0::/job", {"other/memory.max": GB}, 72),
+        ("4:memory:/docker/id\n1:cpu:/", {"memory/memory.limit_in_bytes": 2 * GB}, 10),
+        ("4:memory:/job", {"memory/job/memory.memsw.limit_in_bytes": 4 * GB}, 4),
+    ],
+)
+def test_a_containers_limit_is_respected(own_group, files, limit, tmp_path, monkeypatch):
+    for name, content in (files | {"own": own_group}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(memory, "_OWN_CONTROL_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_CONTROL_GROUP_ROOT", tmp_path)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=64 * GB))
+    monkeypatch.setattr("psutil.swap_memory", lambda: SimpleNamespace(total=8 * GB))
+    with pytest.raises(MemoryError, match=f"at most {limit}.0 GB"):
+        SmoteSimulator(k_neighbors=1).fit([[0.0], [1.0]]).sample(10**12)
+
+
+@pytest.mark.parametrize("error", [RuntimeError, OSError])
+def test_sampling_works_where_swap_cannot_be_measured(error, data, monkeypatch):
+    monkeypatch.setattr("psutil.swap_memory", Mock(side_effect=error))
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    simulator = SmoteSimulator().fit(data[0])
+    assert simulator.sample(10).shape == (10, 4)
+    with pytest.raises(MemoryError, match="iter_samples"):
+        simulator.sample(10**12)

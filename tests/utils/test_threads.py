@@ -1,4 +1,7 @@
 import _thread
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,3 +121,70 @@ def test_limits_when_the_first_caller_in_is_the_first_out():
         # Other threads can still set the limit afterwards.
         with threadpool_limits(1):
             assert set(blas_limits()) == {1}
+
+
+FORK_WHILE_SAMPLING = """
+import os, signal, threading, time
+import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
+from smote_geom import SmoteSimulator
+from smote_geom._tables import Schema
+from smote_geom._utils import single_threaded_blas
+
+def limits():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+class SlowKinds:
+    def __ne__(self, other):
+        inside.set()
+        forked.wait()
+
+def hold_the_limit():
+    with single_threaded_blas():
+        inside.set()
+        forked.wait()
+
+def hold_the_lock():
+    with single_threaded_blas(), single_threaded_blas._lock:
+        inside.set()
+        time.sleep(0.2)
+
+def hold_a_cached_property():
+    Schema([], SlowKinds(), None, "X").numeric
+
+def sample():
+    return SmoteSimulator(random_state=0).fit(np.eye(9)).sample(5).tolist()
+
+threadpool_limits(2)
+before, expected = limits(), sample()
+for hold in (hold_the_limit, hold_the_lock, hold_a_cached_property):
+    inside, forked = threading.Event(), threading.Event()
+    thread = threading.Thread(target=hold)
+    thread.start()
+    inside.wait()
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(not (limits() == before and sample() == expected and limits() == before))
+    forked.set()
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0, hold.__name__
+    assert limits() == before
+"""
+
+
+def run_script(script):
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_another_thread_samples_works_with_its_limits_intact():
+    run_script(FORK_WHILE_SAMPLING)
+
+
+def test_importing_and_sampling_do_not_load_the_bar_that_warns_in_notebooks():
+    run_script("""
+import sys, smote_geom
+smote_geom.SmoteSimulator(k_neighbors=1).fit([[0.0], [1.0]]).sample(1)
+assert "tqdm.autonotebook" not in sys.modules
+""")
