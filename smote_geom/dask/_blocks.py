@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import dask
 import dask.array as da
@@ -11,35 +10,37 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
-from dask.delayed import delayed
-from dask.utils import parse_bytes
+from dask.delayed import Delayed, delayed
 
 from .._utils import Array
+from ._dtypes import cast, other_dtypes
+from ._types import Block, Collection
 
 
-def task(function: Callable[..., Any], *constants: Any) -> Any:
+def task(function: Callable[..., object], *constants: object) -> Callable[..., Delayed]:
     """A lazy ``function(*constants, ...)``. Dask does not look inside the constants."""
     bound = partial(function, *constants)
-    return lambda *inputs: delayed(bound, name=function.__name__)(*inputs)
+    # A pure task is known by its name and inputs alone, so other constants would be ignored.
+    return lambda *inputs: delayed(bound, name=function.__name__, pure=False)(*inputs)
 
 
-def rows_per_block(bytes_per_row: float) -> int:
-    """Half of Dask's own chunk size, since a search task holds two blocks."""
-    return max(1, int(parse_bytes(dask.config.get("array.chunk-size")) / 2 / bytes_per_row))
+def shared(value: object) -> Delayed:
+    """A value that many tasks use, and that the graph holds once."""
+    return delayed(value, traverse=False, pure=False)
 
 
-def take(rows: Array | slice, block: Any) -> Any:
+def take(rows: Array | slice, block: Block) -> Block:
     return block[rows] if isinstance(block, np.ndarray) else block.iloc[rows]
 
 
-def join(*blocks: Any) -> Any:
+def join(*blocks: Block) -> Block:
     if len(blocks) == 1:
         return blocks[0]
     # Dask's concat, unlike pandas', unites the categories of different partitions.
     return np.concatenate(blocks) if isinstance(blocks[0], np.ndarray) else concat(list(blocks))
 
 
-def partitions(collection: Any, argument: str) -> list[Any]:
+def partitions(collection: Collection, argument: str) -> list[Delayed]:
     """One lazy NumPy or pandas object for each partition of the rows."""
     if isinstance(collection, dd.DataFrame | dd.Series):
         return list(collection.to_delayed())
@@ -57,17 +58,17 @@ def partitions(collection: Any, argument: str) -> list[Any]:
 class Blocks:
     """Lazy blocks of known lengths. Block i holds rows ``starts[i]`` to ``starts[i + 1]``."""
 
-    parts: list[Any]
+    parts: list[Delayed]
     starts: Array
 
     @classmethod
-    def of(cls, parts: Sequence[Any], lengths: Sequence[int]) -> "Blocks":
+    def of(cls, parts: Sequence[Delayed], lengths: Sequence[int]) -> "Blocks":
         """Empty blocks are dropped."""
         kept = [part for part, length in zip(parts, lengths, strict=True) if length]
         return cls(kept, np.unique(np.cumsum([0, *lengths])))
 
     @classmethod
-    def sized_like(cls, parts: Sequence[Any], spans: Sequence[slice]) -> "Blocks":
+    def sized_like(cls, parts: Sequence[Delayed], spans: Sequence[slice]) -> "Blocks":
         return cls.of(parts, [span.stop - span.start for span in spans])
 
     def __len__(self) -> int:
@@ -77,7 +78,7 @@ class Blocks:
     def spans(self) -> list[slice]:
         return list(map(slice, self.starts[:-1].tolist(), self.starts[1:].tolist()))
 
-    def pieces(self, rows: Array | slice) -> list[Any]:
+    def pieces(self, rows: Array | slice) -> list[Delayed]:
         """The rows at increasing positions, as one lazy piece for each block that has any."""
         is_range = isinstance(rows, slice)
         first, last = (rows.start, rows.stop - 1) if isinstance(rows, slice) else rows[[0, -1]]
@@ -94,11 +95,31 @@ class Blocks:
                 pieces.append(task(take, inside - start)(self.parts[index]))
         return pieces
 
-    def gather(self, rows: Array | slice) -> Any:
+    def gather(self, rows: Array | slice) -> Delayed:
         pieces = self.pieces(rows)
         return pieces[0] if len(pieces) == 1 else task(join)(*pieces)
 
-    def collection(self, meta: Any) -> Any:
+    def gather_each(self, selections: list[Array], block_rows: int) -> list[Delayed]:
+        """Gather each selection. Small ones share their tasks, up to ``block_rows`` rows in all."""
+        groups: list[list[Array]] = []
+        room = 0
+        for rows in selections:
+            if len(rows) > room:
+                groups.append([])
+                room = block_rows
+            groups[-1].append(rows)
+            room -= len(rows)
+        gathered = []
+        for group in groups:
+            if len(group) == 1:
+                gathered.append(self.gather(group[0]))
+            else:
+                union = np.sort(np.concatenate(group))
+                block = self.gather(union)
+                gathered += [task(take, np.searchsorted(union, rows))(block) for rows in group]
+        return gathered
+
+    def collection(self, meta: Block) -> Collection:
         """A Dask array or frame like the empty ``meta``. Frames get a fresh range index."""
         pairs = list(zip(self.parts, self.spans, strict=True))
         if isinstance(meta, np.ndarray):
@@ -113,12 +134,13 @@ class Blocks:
             if not pairs:
                 return dd.from_pandas(meta, npartitions=1)
             return dd.from_delayed(
-                [task(_number_rows, span)(part) for part, span in pairs],
+                [task(_finish_frame, meta, span)(part) for part, span in pairs],
                 meta=meta,
                 divisions=(*self.starts[:-1].tolist(), len(self) - 1),
                 verify_meta=False,
             )
 
 
-def _number_rows(span: slice, frame: Any) -> Any:
-    return frame.set_axis(pd.RangeIndex(span.start, span.stop))
+def _finish_frame(meta: Block, span: slice, frame: pd.DataFrame | pd.Series) -> Block:
+    numbered = frame.set_axis(pd.RangeIndex(span.start, span.stop))
+    return cast(other_dtypes(frame, meta), numbered)

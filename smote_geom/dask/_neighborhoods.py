@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from math import ceil
-from typing import Any, TypeAlias
+from operator import getitem
+from typing import TypeAlias
 
 import dask
 import numpy as np
+from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
 from .._neighbors import nearest_first, nearest_rows, pair_distances
 from .._space import SearchSpace, without_self
 from .._utils import Array, blocks, query_keys, ring_keys
 from ._blocks import Blocks, join, task
-from ._table import SERIAL, DaskTable
+from ._table import SERIAL, DaskTable, Reader
+from ._types import Block
 
 # squared distances and positions, nearest first
 Found: TypeAlias = tuple[Array, Array]
@@ -31,7 +34,7 @@ class DaskNeighborhoods:
 
     def within_classes(self, members: list[Array], widths: list[int]) -> list[Array]:
         # One pass over the partitions collects every class, and later searches reuse it.
-        lazy = [self._table.class_blocks(rows, self._piece_rows(len(rows))) for rows in members]
+        lazy = self._table.class_blocks(members, self._piece_rows)
         (persisted,) = dask.persist([pieces.parts for pieces in lazy])
         searches = []
         for rows, width, pieces, parts in zip(members, widths, lazy, persisted, strict=True):
@@ -40,18 +43,25 @@ class DaskNeighborhoods:
             points = _regrouped(
                 queries, self._table.block_rows if is_narrow else int(pieces.starts[1])
             )
-            searches.append(self._search(queries, ring_keys, 0, points, width + 1))
+            searches.append(self._search(queries, ring_keys, points, width + 1))
         # In a self-search, each row comes first in its own list.
         return [np.concatenate(found)[:, 1:] for found in dask.compute(*searches)]
 
     def among_all_rows(self, members: list[Array], width: int) -> list[Array]:
-        points, searches, offset = _regrouped(self._table.blocks, self._table.block_rows), [], 0
-        for rows in members:
-            queries = self._class_rows[int(rows[0])]
-            searches.append(self._search(queries, query_keys, offset, points, width + 1))
-            offset += len(rows)
-        results = zip(dask.compute(*searches), members, strict=True)
-        return [without_self(np.concatenate(found), rows) for found, rows in results]
+        if not members:
+            return []
+        # The classes ask together, so that many small ones do not each search every block.
+        classes = [self._class_rows[int(rows[0])] for rows in members]
+        asking = Blocks.sized_like(
+            [part for one in classes for part in one.parts],
+            [span for one in classes for span in one.spans],
+        )
+        spans = blocks(len(asking), self._piece_rows(len(asking)))
+        queries = Blocks.sized_like(list(map(asking.gather, spans)), spans)
+        points = _regrouped(self._table.blocks, self._table.block_rows)
+        found = np.concatenate(dask.compute(*self._search(queries, query_keys, points, width + 1)))
+        lists = without_self(found, np.concatenate(members))
+        return np.split(lists, np.cumsum(list(map(len, members[:-1])), dtype=np.intp))
 
     def _piece_rows(self, n_rows: int) -> int:
         """Equal pieces that fit a block, and enough of them to occupy the cores."""
@@ -61,11 +71,10 @@ class DaskNeighborhoods:
         return ceil(n_rows / n_pieces)
 
     def _search(
-        self, queries: Blocks, keys: Keys, offset: int, points: dict[int, list[Any]], k: int
-    ) -> list[Any]:
+        self, queries: Blocks, keys: Keys, points: dict[int, list[Delayed]], k: int
+    ) -> list[Delayed]:
         results = []
-        for piece, span in zip(queries.parts, queries.spans, strict=True):
-            asked = slice(span.start + offset, span.stop + offset)
+        for piece, asked in zip(queries.parts, queries.spans, strict=True):
             lists = [
                 task(_search_pair, self._table.read, self._space, keys, asked, start, k)(
                     piece, *parts
@@ -75,11 +84,11 @@ class DaskNeighborhoods:
             while len(lists) > 1:
                 groups = blocks(len(lists), _LISTS_PER_MERGE)
                 lists = [task(_merge, keys, asked, k)(*lists[group]) for group in groups]
-            results.append(lists[0][1])
+            results.append(task(getitem)(lists[0], 1))
         return results
 
 
-def _regrouped(rows: Blocks, block_rows: int) -> dict[int, list[Any]]:
+def _regrouped(rows: Blocks, block_rows: int) -> dict[int, list[Delayed]]:
     """Map each block's first position to its pieces.
 
     Every search joins them itself: a shared join would draw all its searches to one worker.
@@ -88,14 +97,14 @@ def _regrouped(rows: Blocks, block_rows: int) -> dict[int, list[Any]]:
 
 
 def _search_pair(
-    read: Any,
+    read: Reader,
     space: SearchSpace,
     keys: Keys,
     asked: slice,
     start: int,
     k: int,
-    piece: Any,
-    *parts: Any,
+    piece: Block,
+    *parts: Block,
 ) -> Found:
     block = join(*parts)
     if piece is block:

@@ -1,17 +1,26 @@
 """A partitioned table: one pass that checks and measures it, and new rows built from its blocks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from itertools import islice
+from typing import Self, TypeAlias
 
 import dask
 import numpy as np
+from dask.delayed import Delayed
 
 from .._generation import Plan
 from .._space import ColumnStatistics, extremes, subset_positions
-from .._tables import Blend, ObjectColumn, Recipe, Schema, Table, read_table
+from .._tables import Blend, ObjectColumn, Recipe, Schema, Table, Target, read_table
 from .._utils import Array, Workers, blocks
-from ._blocks import Blocks, join, rows_per_block, take, task
+from ._blocks import Blocks, join, shared, take, task
+from ._dtypes import Dtypes, cast, object_contents, other_dtypes, writable
+from ._repeatable import Fingerprint
+from ._sizes import row_bytes, rows_per_block
+from ._types import Block
+
+Reader: TypeAlias = Callable[[Block], Table]
 
 # Dask runs tasks side by side, so each keeps to one thread.
 SERIAL = Workers(1)
@@ -26,12 +35,19 @@ class Scan:
     has_missing: bool
     low: Array
     high: Array
-    bytes_per_row: float
+    row_bytes: Array
+    first_row: Block
+    contents: set[tuple[int, str]]
 
 
-def scan(categorical_features: Any, block: Any) -> Scan | None:
-    if not len(block):
-        return None
+def first_pass(
+    categorical_features: object, is_shuffled: bool, block: Block
+) -> tuple[Scan | None, Fingerprint]:
+    found = _scan(categorical_features, block) if len(block) else None
+    return found, Fingerprint.of(block, is_shuffled)
+
+
+def _scan(categorical_features: object, block: Block) -> Scan:
     table = read_table(block, categorical_features)
     schema = table.schema
     for position in schema.numeric:
@@ -48,42 +64,75 @@ def scan(categorical_features: Any, block: Any) -> Scan | None:
     has_missing = table.check(SERIAL)
     low, high = np.full((2, len(schema.kinds)), np.nan)
     low[schema.numeric], high[schema.numeric] = extremes(table.numbers())
-    return Scan(len(table), schema, has_missing, low, high, table.bytes_per_row())
+    first_row = take(np.zeros(1, np.intp), block).copy()
+    return Scan(
+        len(table),
+        schema,
+        has_missing,
+        low,
+        high,
+        row_bytes(block),
+        first_row,
+        object_contents(block),
+    )
 
 
-def read_block(categorical: Array, block: Any) -> Table:
+def read_block(categorical: Array, block: Block) -> Table:
     return read_table(block, categorical)
 
 
 @dataclass(frozen=True)
 class DaskTable:
+    """Whenever ``blocks`` are computed they give the rows of the first pass, or fail."""
+
     blocks: Blocks
     whole: Scan
 
     @classmethod
-    def of(cls, parts: list[Any], scans: list[Scan | None]) -> Self:
-        found = [one for one in scans if one is not None]
+    def of(cls, parts: list[Delayed], passes: list[tuple[Scan | None, Fingerprint]]) -> Self:
+        found = [one for one, _ in passes if one is not None]
         if not found:
             raise ValueError("X is empty: found 0 sample(s).")
-        rows = Blocks.of(parts, [one.n_rows if one else 0 for one in scans])
+        kinds = _agreed_kinds(found)
+        # Joining finds the dtypes of the whole table, such as floats for integers with a null.
+        first_row = take(slice(0, 1), join(*(one.first_row for one in found)))
+        rows = Blocks.of(
+            [
+                task(_read_again, fingerprint, other_dtypes(one.first_row, first_row))(part)
+                for part, (one, fingerprint) in zip(parts, passes, strict=True)
+                if one is not None
+            ],
+            [one.n_rows for one in found],
+        )
         whole = Scan(
             len(rows),
-            replace(found[0].schema, kinds=_agreed_kinds(found)),
+            replace(found[0].schema, kinds=kinds),
             any(one.has_missing for one in found),
             np.fmin.reduce([one.low for one in found]),
             np.fmax.reduce([one.high for one in found]),
-            found[0].bytes_per_row,
+            np.max([one.row_bytes.mean() for one in found]),
+            first_row,
+            set().union(*(one.contents for one in found)),
         )
         return cls(rows, whole)
 
     @property
-    def read(self) -> Any:
+    def read(self) -> Reader:
         """A function that reads any block with the whole table's categories."""
         return partial(read_block, self.whole.schema.kinds == "category")
 
     @property
     def block_rows(self) -> int:
-        return rows_per_block(self.whole.bytes_per_row)
+        return rows_per_block(float(self.whole.row_bytes))
+
+    def sized_for(self, classes: list[int], target: Target, scans: list[Scan]) -> Self:
+        """Shorten the blocks if one of these classes has longer text than the average row."""
+        totals = np.zeros(len(target.counts))
+        for one, span in zip(scans, self.blocks.spans, strict=True):
+            if one.row_bytes.ndim:
+                totals += np.bincount(target.codes[span], one.row_bytes, len(totals))
+        widest = np.max((totals / target.counts)[classes], initial=float(self.whole.row_bytes))
+        return replace(self, whole=replace(self.whole, row_bytes=widest))
 
     def statistics(self) -> ColumnStatistics:
         whole, numeric = self.whole, self.whole.schema.numeric
@@ -91,15 +140,21 @@ class DaskTable:
         subset = np.concatenate(dask.compute(*map(task(_numbers, self.read), pieces)))
         return ColumnStatistics(subset, whole.low[numeric], whole.high[numeric], whole.n_rows)
 
-    def class_blocks(self, members: Array, block_rows: int) -> Blocks:
-        spans = blocks(len(members), block_rows)
-        parts = [self.blocks.gather(members[span]) for span in spans]
-        return Blocks.sized_like(parts, spans)
+    def meta(self, declared: Block) -> Block:
+        """The empty block that Dask declared, with the dtypes that the rows really have."""
+        actual = cast(other_dtypes(declared, self.whole.first_row), declared)
+        return writable(actual, self.whole.contents)
 
-    def new_rows(self, plan: Plan, spans: list[slice]) -> list[Any]:
+    def class_blocks(self, members: list[Array], piece_rows: Callable[[int], int]) -> list[Blocks]:
+        """The rows of each class, in pieces whose length depends on the size of the class."""
+        spans = [blocks(len(rows), piece_rows(len(rows))) for rows in members]
+        selections = [rows[span] for rows, own in zip(members, spans, strict=True) for span in own]
+        parts = iter(self.blocks.gather_each(selections, self.block_rows))
+        return [Blocks.sized_like(list(islice(parts, len(own))), own) for own in spans]
+
+    def new_rows(self, plan: Plan, parents: Blocks, spans: list[slice]) -> list[Delayed]:
         """Each chunk fetches only its own parents, so no task needs a class of many blocks."""
-        parents = self.class_blocks(plan.members, self.block_rows)
-        shared_plan = dask.delayed(plan, traverse=False)
+        shared_plan = shared(plan)
         if len(parents.parts) == 1:
             return [
                 task(_build, self.read, span)(shared_plan, None, *parents.parts) for span in spans
@@ -113,6 +168,10 @@ class DaskTable:
             ]
             chunks.append(task(_build, self.read, span)(shared_plan, needed, *pieces))
         return chunks
+
+
+def _read_again(fingerprint: Fingerprint, dtypes: Dtypes, block: Block) -> Block:
+    return cast(dtypes, fingerprint.restore(block))
 
 
 def _agreed_kinds(scans: list[Scan]) -> Array:
@@ -134,7 +193,7 @@ def _agreed_kinds(scans: list[Scan]) -> Array:
     return kinds
 
 
-def _numbers(read: Any, block: Any) -> Array:
+def _numbers(read: Reader, block: Block) -> Array:
     return read(block).numbers()
 
 
@@ -146,11 +205,11 @@ def _needed_parents(span: slice, plan: Plan) -> Array:
     return needed
 
 
-def _take_needed(rows: slice, needed: Array, block: Any) -> Any:
+def _take_needed(rows: slice, needed: Array, block: Block) -> Block:
     return take(np.flatnonzero(needed[rows]), block)
 
 
-def _build(read: Any, span: slice, plan: Plan, needed: Array | None, *pieces: Any) -> Any:
+def _build(read: Reader, span: slice, plan: Plan, needed: Array | None, *pieces: Block) -> Block:
     """The pieces hold the class's rows that are ``needed``, or all of them."""
     parents = read(join(*(piece for piece in pieces if len(piece))))
     slots = None if needed is None else np.cumsum(needed) - 1

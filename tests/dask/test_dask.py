@@ -18,6 +18,9 @@ import dask  # noqa: E402
 import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 import pandas as pd  # noqa: E402
+import pyarrow as pa  # noqa: E402
+import pyarrow.parquet as pq  # noqa: E402
+from dask.callbacks import Callback  # noqa: E402
 
 import smote_geom.dask  # noqa: E402
 from smote_geom.dask import _neighborhoods, _table  # noqa: E402
@@ -27,6 +30,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:Class .* is nearly all noise")
 
 @pytest.fixture(params=["128MiB", "2KiB"], ids=["one_block", "many_blocks"])
 def block_size(request):
+    with dask.config.set({"array.chunk-size": request.param}):
+        yield
+
+
+@pytest.fixture(params=["128MiB", "8KiB"], ids=["one_block", "many_blocks"])
+def frame_block_size(request):
+    """The frame's objects make its rows large, so as many blocks take more bytes."""
     with dask.config.set({"array.chunk-size": request.param}):
         yield
 
@@ -54,6 +64,17 @@ def partitioned(frame, cuts):
         return dd.from_delayed(parts, meta=frame.iloc[:0])
 
 
+def with_typed_text(rows):
+    """Dask's output holds object text in Dask's own string dtype."""
+    frame = pd.DataFrame(rows)
+    text = [
+        name
+        for name, column in frame.items()
+        if column.dtype == object and all(isinstance(cell, str) for cell in column.dropna())
+    ]
+    return frame.astype(dict.fromkeys(text, "string[pyarrow]"))
+
+
 def assert_same_as_in_memory(sampler, X, y, X_lazy, y_lazy):
     in_memory = clone(sampler)
     expected = in_memory.fit_resample(X, y)
@@ -64,7 +85,7 @@ def assert_same_as_in_memory(sampler, X, y, X_lazy, y_lazy):
             assert_array_equal(lazy.compute(), wanted, strict=True)
         else:
             pd.testing.assert_frame_equal(
-                pd.DataFrame(lazy.compute()), pd.DataFrame(wanted), check_exact=True
+                pd.DataFrame(lazy.compute()), with_typed_text(wanted), check_exact=True
             )
     assert sampler.sampling_strategy_ == in_memory.sampling_strategy_
     assert_array_equal(sampler.provenance_.neighbor, in_memory.provenance_.neighbor)
@@ -111,7 +132,7 @@ def test_scales_from_a_subset_of_tall_data(Sampler, rng):
     ],
     ids=repr,
 )
-def test_mixed_frames(sampler, frame, data, block_size):
+def test_mixed_frames(sampler, frame, data, frame_block_size):
     y = pd.Series(np.array(["no", "odd", "rare"])[data[1]], name="label")
     X_lazy, y_lazy = partitioned(frame, [0, 0, 40, 41, 220, 300]), partitioned(y, [0, 99, 300])
     assert_same_as_in_memory(sampler.set_params(random_state=0), frame, y, X_lazy, y_lazy)
@@ -141,7 +162,8 @@ def test_sample(frame, versicolor, chunks, preserve):
     )
     assert smote_geom.dask.sample(simulator, 0).compute().shape == (0, 4)
     lazy = smote_geom.dask.sample(simulator.fit(frame), 30, chunks, random_state=5)
-    pd.testing.assert_frame_equal(lazy.compute(), simulator.sample(30, random_state=5))
+    expected = with_typed_text(simulator.sample(30, random_state=5))
+    pd.testing.assert_frame_equal(lazy.compute(), expected)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +195,160 @@ def test_wrong_inputs(Sampler, data):
         smote_geom.dask.sample(SmoteSimulator().fit(X), 10**12, chunks=10)
 
 
+def test_pure_delayed_changes_no_row(Sampler, data, block_size):
+    X, y = data
+    with dask.config.set(delayed_pure=True):
+        assert_same_as_in_memory(Sampler(random_state=0), X, y, da.from_array(X, (70, -1)), y)
+        simulator = SmoteSimulator(random_state=0).fit(X)
+        assert_array_equal(
+            smote_geom.dask.sample(simulator, 40, 10).compute(), simulator.sample(40)
+        )
+
+
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]"])
+@pytest.mark.parametrize("short_rows", [0, 500, 950])
+def test_long_text_gives_blocks_of_the_documented_size(rng, dtype, short_rows):
+    text = ["a"] * short_rows + [f"{row:01000}" for row in range(1000 - short_rows)]
+    X = pd.DataFrame({"x": rng.normal(size=1000), "text": pd.Series(text, dtype=dtype)})
+    y = np.arange(1000) >= 950
+    with dask.config.set({"array.chunk-size": "200kB"}):
+        lazy = partitioned(X, [0, 500, 1000])
+        resampled = smote_geom.dask.fit_resample(SmoteSimulator(), lazy, y)[0].partitions[2:]
+        sampled = smote_geom.dask.sample(SmoteSimulator().fit(X, y), 900, label=True)
+    for rows in (resampled, sampled):
+        sizes = [part.compute().memory_usage(deep=True).sum() for part in rows.to_delayed()]
+        assert 80_000 < max(sizes) < 105_000
+
+
+def test_parquet_with_a_null_in_one_file(Sampler, rng, tmp_path, block_size):
+    (tmp_path / "in").mkdir()
+    for file in range(3):
+        counts, flags = rng.integers(99, size=40).tolist(), (rng.random(40) < 0.5).tolist()
+        if file == 1:
+            counts[0] = flags[1] = None
+        columns = {"count": counts, "flag": flags, "x": rng.normal(size=40)}
+        labels = ["rare" if file == 2 and row < 20 else "usual" for row in range(40)]
+        pq.write_table(pa.table(columns | {"y": labels}), tmp_path / "in" / f"{file}.parquet")
+    whole, lazy = pd.read_parquet(tmp_path / "in"), dd.read_parquet(tmp_path / "in")
+    names = list(columns)
+    X, y = Sampler(random_state=0).fit_resample(whole[names], whole.y)
+    X_lazy, y_lazy = smote_geom.dask.fit_resample(Sampler(random_state=0), lazy[names], lazy.y)
+    X_lazy.assign(y=y_lazy).to_parquet(tmp_path / "out", write_index=False)
+    written = dd.read_parquet(tmp_path / "out").compute().reset_index(drop=True)
+    pd.testing.assert_frame_equal(written[names], X.astype({"flag": "boolean"}), check_exact=True)
+    assert written.y.tolist() == y.tolist()
+
+
+def test_object_text_can_be_written(frame, data, tmp_path):
+    X, y = frame[["x", "note"]], pd.Series(list("abc"), dtype=object)[data[1]]
+    simulator = SmoteSimulator(random_state=0)
+    X_lazy, y_lazy = smote_geom.dask.fit_resample(simulator, partitioned(X, [0, 50, 300]), y)
+    X_res, y_res = simulator.fit_resample(X, y)
+    for name, lazy, expected in [
+        ("resampled", X_lazy.assign(y=y_lazy), X_res.assign(y=y_res)),
+        ("sampled", smote_geom.dask.sample(simulator.fit(X), 30, 9), simulator.sample(30)),
+    ]:
+        lazy.to_parquet(tmp_path / name, write_index=False)
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / name), with_typed_text(expected))
+
+
+def test_tasks_do_not_grow_as_classes_times_partitions(Sampler, rng):
+    def count_tasks(n):
+        y = np.tile(np.r_[0, 0, :n], n)
+        X, keys = rng.normal(size=(len(y), 2)) + y[:, None], []
+        with dask.config.set({"array.chunk-size": f"{8 * len(y)}B"}):
+            lazy = da.from_array(X, (n + 2, -1))
+            with Callback(pretask=lambda key, *_: keys.append(key)):
+                assert_same_as_in_memory(Sampler(random_state=0), X, y, lazy, y)
+        return len(keys)
+
+    assert count_tasks(45) < 3.5 * count_tasks(15)
+
+
+SHUFFLES = {
+    "merge": lambda rows, keys: rows.merge(keys, on="key", broadcast=False),
+    "set_index": lambda rows, _: rows.set_index("key"),
+    "sort_values": lambda rows, _: rows.sort_values("key"),
+    "shuffle": lambda rows, _: rows.shuffle("key"),
+}
+
+
+@pytest.fixture
+def keyed(rng):
+    """Rows whose label follows from their cells, and a table to merge them with."""
+    number = np.arange(600)
+    rows = pd.DataFrame({"number": number, "key": rng.integers(30, size=600), "y": number % 5 == 0})
+    rows = rows.assign(x=100 * rows.y + rng.random(600), text=rows.y.astype(str))
+    keys = pd.DataFrame({"key": range(30), "unused": 1})
+    return dd.from_pandas(rows, npartitions=6), dd.from_pandas(keys, npartitions=3)
+
+
+def assert_shuffled_rows_keep_labels_and_parents(shuffled):
+    sampler = SafeLevelSmoteSampler(random_state=0)
+    X_lazy, y_lazy = smote_geom.dask.fit_resample(
+        sampler, shuffled[["number", "x", "text"]], shuffled.y
+    )
+    X, y = X_lazy.compute(), y_lazy.compute()
+    assert sorted(X.number[:600]) == list(range(600))
+    assert_array_equal(y, X.x > 50)
+    expected, _ = clone(sampler).fit_resample(X[:600], y[:600])
+    pd.testing.assert_frame_equal(X, expected, check_exact=True)
+    pd.testing.assert_frame_equal(X_lazy.partitions[-1].compute(), X[X_lazy.divisions[-2] :])
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_shuffled_rows_keep_labels_and_parents(keyed, shuffle):
+    with dask.config.set(num_workers=4):
+        assert_shuffled_rows_keep_labels_and_parents(SHUFFLES[shuffle](*keyed))
+
+
+def test_sorted_rows_stay_sorted(keyed):
+    rows = keyed[0].sort_values("key")
+    X, _ = smote_geom.dask.fit_resample(SmoteSimulator(), rows[["key", "x"]], rows.y)
+    assert X.compute().key[:600].is_monotonic_increasing
+
+
+def assert_unshared_shuffles_are_refused(shuffled):
+    X, y = shuffled[["number", "x"]], shuffled.y
+    for pair in [(X, np.arange(600) % 5 == 0), (X.to_dask_array(), y.to_dask_array())]:
+        with pytest.raises(ValueError, match="columns of one Dask data frame"):
+            smote_geom.dask.fit_resample(SmoteSimulator(), *pair)
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_labels_from_outside_a_shuffle_are_refused(keyed, shuffle):
+    assert_unshared_shuffles_are_refused(SHUFFLES[shuffle](*keyed))
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_random_source_fails(keyed, rng, as_array):
+    rows = keyed[0][["x", "number"]].map_partitions(
+        lambda part: part.iloc[rng.permutation(len(part))]
+    )
+    with pytest.raises(RuntimeError, match="gave other rows"):
+        smote_geom.dask.fit_resample(
+            SmoteSimulator(), rows.values if as_array else rows, keyed[0].y
+        )
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("column", ["x", "count", "when", "shop", "plan", "note", "price"])
+def test_a_cell_that_changes_later_fails(frame, data, column, is_shuffled, tmp_path):
+    source = frame.reset_index(drop=True).assign(y=data[1], key=np.arange(300) % 7)
+    paths = [tmp_path / "first", tmp_path / "second"]
+    source[:150].to_pickle(paths[0])
+    source[150:].to_pickle(paths[1])
+    with dask.config.set({"dataframe.convert-string": False}):
+        rows = dd.from_map(pd.read_pickle, paths, meta=source[:0])
+    rows = rows.shuffle("key") if is_shuffled else rows
+    X, _ = smote_geom.dask.fit_resample(SmoteSimulator(), rows[list(frame)], rows.y)
+    X.compute()
+    source.loc[source[column].last_valid_index(), column] = None
+    source[150:].to_pickle(paths[1])
+    with pytest.raises(RuntimeError, match="files may have changed"):
+        X.compute()
+
+
 @pytest.fixture(scope="module")
 def cluster():
     with distributed.LocalCluster(
@@ -187,11 +363,19 @@ def client(cluster):
         yield client
 
 
-def test_on_worker_processes(client, Sampler, frame, data, block_size):
+def test_on_worker_processes(client, Sampler, frame, data, frame_block_size):
     y, lazy = pd.Series(data[1]), partitioned(frame, [0, 100, 100, 300])
     with distributed.get_task_stream() as stream:
         assert_same_as_in_memory(Sampler(random_state=0), frame, y, lazy, y)
     assert any("_search_pair" in str(task["key"]) for task in stream.data)
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_peer_to_peer_shuffles(client, keyed, shuffle):
+    with distributed.get_task_stream() as stream:
+        assert_shuffled_rows_keep_labels_and_parents(SHUFFLES[shuffle](*keyed))
+    assert any("shuffle-barrier" in str(task["key"]) for task in stream.data)
+    assert_unshared_shuffles_are_refused(SHUFFLES[shuffle](*keyed))
 
 
 class KillOnce(distributed.WorkerPlugin):
