@@ -53,7 +53,7 @@ def object_contents(block: Block) -> set[tuple[int, str]]:
 def writable(meta: Block, contents: set[tuple[int, str]]) -> Block:
     """Replace the object dtype of the columns that hold only text, or only booleans."""
     n_contents = Counter(position for position, _ in contents)
-    dtypes = {
+    dtypes: Dtypes = {
         position: _WRITABLE[name]
         for position, name in contents
         if name in _WRITABLE and n_contents[position] == 1

@@ -28,7 +28,11 @@ SERIAL = Workers(1)
 
 @dataclass(frozen=True)
 class Scan:
-    """What one partition holds. ``low`` and ``high`` cover all columns, with NaN if unknown."""
+    """What one partition holds. ``low`` and ``high`` cover all columns, with NaN if unknown.
+
+    ``row_bytes`` has each row's size, or one size for all. ``first_row`` stands for the dtypes,
+    and ``contents`` tells what the object columns hold.
+    """
 
     n_rows: int
     schema: Schema
@@ -132,7 +136,7 @@ class DaskTable:
             if one.row_bytes.ndim:
                 totals += np.bincount(target.codes[span], one.row_bytes, len(totals))
         widest = np.max((totals / target.counts)[classes], initial=float(self.whole.row_bytes))
-        return replace(self, whole=replace(self.whole, row_bytes=widest))
+        return replace(self, whole=replace(self.whole, row_bytes=np.asarray(widest)))
 
     def statistics(self) -> ColumnStatistics:
         whole, numeric = self.whole, self.whole.schema.numeric

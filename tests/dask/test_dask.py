@@ -249,7 +249,8 @@ def test_object_text_can_be_written(frame, data, tmp_path):
         ("sampled", smote_geom.dask.sample(simulator.fit(X), 30, 9), simulator.sample(30)),
     ]:
         lazy.to_parquet(tmp_path / name, write_index=False)
-        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / name), with_typed_text(expected))
+        written = dd.read_parquet(tmp_path / name).compute().reset_index(drop=True)
+        pd.testing.assert_frame_equal(written, with_typed_text(expected))
 
 
 def test_tasks_do_not_grow_as_classes_times_partitions(Sampler, rng):
@@ -352,7 +353,11 @@ def test_a_cell_that_changes_later_fails(frame, data, column, is_shuffled, tmp_p
 @pytest.fixture(scope="module")
 def cluster():
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     ) as cluster:
         yield cluster
 
