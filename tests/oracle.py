@@ -18,9 +18,15 @@ def ring_key(position):
     return key
 
 
+def to_40_bits(distances):
+    """Round half up to 40 significant bits. The smallest floats have fewer to begin with."""
+    unit = np.ldexp(1.0, np.maximum(np.frexp(distances)[1], -1021) - 40)
+    return np.floor(distances / unit + 0.5) * unit
+
+
 def neighbors(rows, k, queries=None):
-    """Sort all rows by distance, then by how soon they follow the query on the ring."""
-    distances = squared_distances(rows if queries is None else queries, rows)
+    """Sort all rows by rounded distance, then by how soon they follow the query on the ring."""
+    distances = to_40_bits(squared_distances(rows if queries is None else queries, rows))
     keys = np.array([ring_key(i) for i in range(len(rows))], np.uint64)
     result = []
     for i, line in enumerate(distances):

@@ -3,20 +3,25 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from .._utils import Array, Matrix, Workers, blocks, dense, entry_rows
 
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+
 # From this share of non-zeros on, BLAS multiplies a column faster than a sparse product does.
 _FREQUENT_SHARE = 1 / 16
+# With a few hundred queries, a tile of this height is small enough for the cache.
+_TILE_COLUMN_BYTES = 4096
 _CACHE_LINE = 64
 _LARGEST_KEPT_BUFFER = 2**22
 _scratch = threading.local()
 
 
 def dense_pair_nanoseconds(n_columns: int) -> float:
+    """The time to multiply and screen one pair in float32, fitted on normal data."""
     return 0.15 + 0.008 * n_columns
 
 
@@ -63,7 +68,8 @@ class Factor:
     """Centred points as rows [x, 1, |x|^2 - error].
 
     For two points, the product is at most their direct float64 distance, and at least that
-    distance minus twice the sum of their errors.
+    distance minus twice the sum of their errors. ``rows`` has shape (n_points, n_frequent + 2),
+    ``rare`` (n_points, n_rare) and ``errors`` (n_points,). The norms include the rare columns.
     """
 
     rows: Array
@@ -73,9 +79,27 @@ class Factor:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def tile_height(self) -> int:
+        return _TILE_COLUMN_BYTES // self.rows.itemsize
+
     def take(self, rows: Array | slice) -> "Factor":
         rare = None if self.rare is None else self.rare[rows]
-        return Factor(self.rows[rows], rare, self.errors[rows])
+        dense_rows = self.rows[rows] if isinstance(rows, slice) else self.rows.take(rows, axis=0)
+        return Factor(dense_rows, rare, self.errors[rows])
+
+    def for_upper_bounds(self) -> "Factor":
+        """A copy whose products, plus twice the query's error, are at least the distances."""
+        rows = self.rows.copy()
+        rows[:, -1] += 2 * self.errors
+        return Factor(rows, self.rare, self.errors)
+
+    def projection_errors(self) -> Array:
+        """Bound the rounding of each point's product with a unit vector.
+
+        That is at most ``r * |x|``, where the errors are ``r * |x|^2`` and r is far below 1.
+        """
+        return np.sqrt(self.errors)
 
     def tiles(self, queries: "Factor", height: int, multiple: int = 1) -> Iterator[Array]:
         """Yield lower bounds as (points, queries) tiles of ``height`` points, in one buffer.
@@ -83,16 +107,17 @@ class Factor:
         The last tile is padded with infinity to a multiple of ``multiple`` points.
         """
         width = len(queries)
-        right = np.empty(queries.rows.shape[::-1], self.rows.dtype)
-        np.multiply(queries.rows[:, :-2].T, -2, out=right[:-2])
-        right[-2], right[-1] = queries.rows[:, -1], 1
+        if len(self) < width:
+            left, right = _partner(self.rows), queries.rows.T
+        else:
+            left, right = self.rows, _partner(queries.rows).T
         buffer = _tile_buffer((min(height, len(self) + multiple), width), self.rows.dtype)
         if self.rare is not None and queries.rare is not None:
             overlap = self.rare @ (-2 * queries.rare.T).tocsr()
             cells = entry_rows(overlap) % height * width + overlap.indices
         for part in blocks(len(self), height):
             size = part.stop - part.start
-            np.matmul(self.rows[part], right, out=buffer[:size])
+            np.matmul(left[part], right, out=buffer[:size])
             if self.rare is not None:
                 entries = slice(overlap.indptr[part.start], overlap.indptr[part.stop])
                 np.add.at(buffer.ravel(), cells[entries], overlap.data[entries])
@@ -102,8 +127,15 @@ class Factor:
             yield buffer[:size]
 
 
+def _partner(rows: Array) -> Array:
+    """Turn rows [x, 1, |x|^2] into [-2x, |x|^2, 1], the other side of the product."""
+    partner = rows * rows.dtype.type(-2)
+    partner[:, -2], partner[:, -1] = rows[:, -1], 1
+    return partner
+
+
 def make_factor(
-    points: SplitPoints, centre: Array, dtype: Any, workers: Workers, rounds: bool = True
+    points: SplitPoints, centre: Array, dtype: Precision, workers: Workers, rounds: bool = True
 ) -> Factor:
     """Centre and round the points. ``rounds=False`` declares that the arithmetic is exact."""
     n_rows, n_columns = points.frequent.shape
@@ -130,7 +162,24 @@ def make_factor(
     return Factor(rows, rare, errors)
 
 
-def _rounding_errors(norms: Array, n_terms: int, dtype: Any) -> Array:
+def make_factors(
+    queries: SplitPoints, points: SplitPoints, dtype: Precision, workers: Workers
+) -> tuple[Factor, Factor] | None:
+    """Centre both amid the queries. Return None if their size is out of float32's range."""
+    # Errors grow with the distance from the centre, so it is a rough median, safe from outliers.
+    sample = dense(queries.frequent[:: max(1, len(queries) // 15)])
+    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    point_factor = make_factor(points, centre, dtype, workers)
+    query_factor = (
+        point_factor if queries is points else make_factor(queries, centre, dtype, workers)
+    )
+    factors = query_factor, point_factor
+    if dtype == np.float32 and not all(1e-30 < factor.errors.max() < 1e30 for factor in factors):
+        return None
+    return factors
+
+
+def _rounding_errors(norms: Array, n_terms: int, dtype: Precision) -> Array:
     """Each point's share of the worst-case error, for any order of summation.
 
     In units of eps * (|x|^2 + |y|^2), with d terms: d + 2 for the product, d / 2 for the
@@ -143,15 +192,15 @@ def _rounding_errors(norms: Array, n_terms: int, dtype: Any) -> Array:
     return relative * norms + 4 * units * float(limits.tiny)
 
 
-def _tile_buffer(shape: tuple[int, int], dtype: Any) -> Array:
+def _tile_buffer(shape: tuple[int, int], dtype: np.dtype[np.floating]) -> Array:
     """This thread's scratch space, valid until its next call.
 
     BLAS fills it up to three times faster when it starts on a cache line, and keeping it
     saves a page fault for every 4 KB.
     """
     n_bytes = shape[0] * shape[1] * dtype.itemsize
-    raw: Any = getattr(_scratch, "raw", ())
-    if len(raw) < n_bytes + _CACHE_LINE:
+    raw: Array | None = getattr(_scratch, "raw", None)
+    if raw is None or len(raw) < n_bytes + _CACHE_LINE:
         raw = np.empty(n_bytes + _CACHE_LINE, np.uint8)
         if n_bytes <= _LARGEST_KEPT_BUFFER:
             _scratch.raw = raw

@@ -14,6 +14,32 @@ from .._utils import (
     take_rows,
 )
 
+# Squared distances that round to the same 40 significant bits, about 12 digits, are ties.
+_TIE_BITS = 40
+_DROPPED_BITS = 53 - _TIE_BITS
+_HALF_STEP = 1 << (_DROPPED_BITS - 1)
+
+
+def rounded(distances: Array) -> Array:
+    """Round float64 squared distances to the precision at which they are compared.
+
+    Rounding keeps their order, so it also turns bounds into bounds on the rounded distance.
+    It goes to the nearest value, because cutting bits off would part 2.0 from the float below.
+    """
+    bits = distances.view(np.int64) + _HALF_STEP
+    bits &= -1 << _DROPPED_BITS
+    return bits.view(np.float64)
+
+
+def before_ties(rounded_distances: Array) -> Array:
+    """The smallest squared distance that rounds to each of these."""
+    return (np.maximum(rounded_distances.view(np.int64), _HALF_STEP) - _HALF_STEP).view(np.float64)
+
+
+def beyond_ties(distances: Array) -> Array:
+    """Raise squared distances past every value that ties with them."""
+    return distances * (1 + 2.0 ** (2 - _TIE_BITS)) + np.finfo(np.float64).tiny
+
 
 def squared_distances(
     queries: Matrix, query_rows: Array, points: Matrix, point_rows: Array

@@ -26,6 +26,11 @@ class Duplicates:
     def representatives(self) -> Array:
         return self.members[self.starts]
 
+    def groups_of_rows(self) -> Array:
+        groups = np.empty_like(self.members)
+        groups[self.members] = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return groups
+
     def expand(self, groups: Array, distances: Array, keys: Array, k: int) -> tuple[Array, Array]:
         """Replace each query's candidate groups by up to k members that follow it on the ring.
 
@@ -76,6 +81,8 @@ def find_duplicates(points: Matrix, keys: Array) -> Duplicates | None:
 def _project(points: Matrix) -> Array:
     if isinstance(points, np.ndarray):
         return np.einsum("ij,j", points, _direction(np.arange(points.shape[1])))
+    if points.shape[1] <= points.nnz:
+        return points @ _direction(np.arange(points.shape[1]))
     return np.bincount(
         entry_rows(points), points.data * _direction(points.indices), points.shape[0]
     )

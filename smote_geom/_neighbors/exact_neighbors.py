@@ -1,8 +1,11 @@
 """The exact search behind scikit-learn's ``NearestNeighbors`` interface."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -24,13 +27,16 @@ from .._utils import (
 from .distances import pair_distances
 from .search import nearest_rows
 
+Rows: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+
 
 class ExactNeighbors(NearestNeighbors):
     """Nearest neighbours that equal those of direct float64 differences, found fast.
 
     Euclidean ``kneighbors`` and ``kneighbors_graph`` use a search that proves each answer.
     Other metrics and radius queries are left to :class:`~sklearn.neighbors.NearestNeighbors`.
-    Ties follow a fixed rule that depends on row and query positions but favours none of them.
+    Squared distances that agree to 40 bits, about 12 digits, are ties. Ties follow a fixed rule
+    that depends on row and query positions but favours none of them.
 
     Parameters
     ----------
@@ -62,9 +68,9 @@ class ExactNeighbors(NearestNeighbors):
         radius: float = 1.0,
         algorithm: str = "auto",
         leaf_size: int = 30,
-        metric: Any = "minkowski",
+        metric: str | Callable[[Array, Array], float] = "minkowski",
         p: float = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: dict[str, object] | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -80,20 +86,22 @@ class ExactNeighbors(NearestNeighbors):
         )
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Rows, y: object = None) -> Self:
         """Store the rows of X, an array or sparse matrix of shape (n_samples, n_features)."""
         check_parameters(self)
         if not is_euclidean(self):
             self._rows = None
             return super().fit(X)
         self._rows = self._read(X, reset=True)
+        # scikit-learn's graph functions read the fitted rows under this name.
+        self._fit_X = self._rows
         self.n_samples_fit_ = self._rows.shape[0]
         self.effective_metric_ = "euclidean"
-        self.effective_metric_params_: dict[str, Any] = {}
+        self.effective_metric_params_: dict[str, object] = {}
         return self
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+        self, X: Rows | None = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Array | tuple[Array, Array]:
         """Find each query's nearest rows, nearest first.
 
@@ -130,16 +138,18 @@ class ExactNeighbors(NearestNeighbors):
         workers = Workers(self.n_jobs, self.verbose)
         indices = nearest_rows(rows, row_keys, queries, keys, int(k) + own, workers)[:, own:]
         if return_distance:
-            return np.sqrt(pair_distances(queries, rows, indices)), indices
+            # Ties may differ in their last bits, but scikit-learn expects sorted distances.
+            distances = np.maximum.accumulate(pair_distances(queries, rows, indices), axis=1)
+            return np.sqrt(distances), indices
         return indices
 
     def radius_neighbors(
         self,
-        X: Any = None,
+        X: Rows | None = None,
         radius: float | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
-    ) -> Any:
+    ) -> Array | tuple[Array, Array]:
         """Find the rows within a radius, with scikit-learn's own search."""
         check_is_fitted(self, "n_samples_fit_")
         if self._rows is None:
@@ -149,7 +159,7 @@ class ExactNeighbors(NearestNeighbors):
         parent = NearestNeighbors(**parameters).fit(self._rows)
         return parent.radius_neighbors(queries, radius, return_distance, sort_results)
 
-    def _read(self, X: Any, reset: bool) -> Matrix:
+    def _read(self, X: Rows, reset: bool) -> Matrix:
         # scikit-learn's validation takes longer than a small search, so clean arrays skip it.
         if (
             type(X) is np.ndarray

@@ -3,11 +3,14 @@
 import numpy as np
 
 from .._utils import Array, Matrix, Workers, blocks, canonical_csr, dense, single_threaded_blas
-from .distance_bounds import dense_pair_nanoseconds, split_points
+from .cell_search import search_cells
+from .costs import Choice, Costs, is_tiny
+from .distance_bounds import Precision, make_factors, split_points
+from .hits import MOST_QUERIES, n_groups
 from .ranking import Ranking
 from .strip_search import search_strips
-from .tile_search import MOST_QUERIES, n_groups, search_tiles
-from .tree_search import search_tree, tree_is_faster
+from .tile_search import search_tiles
+from .tree_search import search_tree
 
 
 def nearest_rows(
@@ -40,18 +43,36 @@ def _is_mostly_zero(rows: Matrix, queries: Matrix) -> bool:
 
 def _settle_all(ranking: Ranking, workers: Workers) -> None:
     n_queries, k = ranking.queries.shape[0], ranking.wanted
-    if isinstance(ranking.points, np.ndarray):
-        share = 0.6 if ranking.queries is ranking.points else 1.1
-        pairs = share * ranking.n_points * dense_pair_nanoseconds(ranking.points.shape[1])
-        if tree_is_faster(ranking, 1e5 + n_queries * (pairs + 150 * k)):
-            search_tree(ranking, workers)
-            return
+    n_points, n_columns = ranking.points.shape
+    if isinstance(ranking.points, np.ndarray) and is_tiny(n_points, n_columns, n_queries, k):
+        search_tree(ranking, np.arange(n_queries), workers)
+        return
 
     queries, points = split_points(ranking.queries, ranking.points)
+    costs = Costs(queries, points, k)
+
+    def propose(pending: Array, choice: Choice, precision: Precision) -> Array:
+        """Return the queries that are still pending afterwards."""
+        if choice.proposer == "tree":
+            search_tree(ranking, pending, workers)
+            return pending[:0]
+        if n_points < n_groups(k):
+            return pending
+        asked = queries if len(pending) == n_queries else queries.take(pending)
+        factors = make_factors(asked, points, precision, workers)
+        if factors is None:
+            return pending
+        if choice.proposer == "cells":
+            return search_cells(ranking, pending, *factors, choice.n_cells, workers)
+        return search_tiles(ranking, pending, *factors, costs.pair_nanoseconds, workers)
+
     for part in blocks(n_queries, MOST_QUERIES):
         pending = np.arange(part.start, part.stop)
-        for dtype in (np.float32, np.float64):
-            if len(pending) and ranking.n_points >= n_groups(k):
-                pending = search_tiles(ranking, pending, queries, points, dtype, workers)
+        for precision in costs.precisions:
+            if len(pending):
+                choice = costs.choose(len(pending), precision)
+                pending = np.sort(propose(pending, choice, precision))
+        if len(pending) and choice.proposer == "cells":
+            pending = propose(pending, Choice("tiles"), np.float64)
         if len(pending):
             search_strips(ranking, pending, queries, points, workers)

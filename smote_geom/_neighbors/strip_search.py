@@ -8,17 +8,20 @@ import numpy as np
 
 from .._utils import Array, Matrix, Workers, blocks, dense, stored_values
 from .distance_bounds import SplitPoints, make_factor
-from .ranking import Ranking
+from .distances import before_ties, beyond_ties, rounded
+from .ranking import Candidates, Ranking
 
 _STRIP_ENTRIES = 2**19
 _QUERIES_PER_CENTRE = 128
+# This settles a tie at once where an eighth of all rows take part in it.
+_FOLLOWERS_PER_NEIGHBOR = 8
 
 
 def search_strips(
     ranking: Ranking, pending: Array, queries: SplitPoints, points: SplitPoints, workers: Workers
 ) -> None:
     """Settle all pending queries."""
-    k, n_points = ranking.wanted, len(points)
+    n_points = len(points)
     rounds = not (_small_integers(ranking.queries) and _small_integers(ranking.points))
     step = max(_QUERIES_PER_CENTRE, _STRIP_ENTRIES // n_points)
     if len(pending) > step:
@@ -35,27 +38,61 @@ def search_strips(
         query_factor = make_factor(nearby, centre, np.float64, serial, rounds)
         for strip in blocks(len(nearby), _STRIP_ENTRIES // n_points):
             block = query_factor.take(strip)
-            lower = next(factor.tiles(block, n_points)).T.copy()
-            _settle_rows(ranking, pending[part][strip], lower, block.errors, factor.errors, k)
+            lower = next(block.tiles(factor, len(block)))
+            _settle_rows(ranking, pending[part][strip], lower, block.errors, factor.errors)
 
     workers.map(settle, blocks(len(pending), step), 5 * len(pending) * n_points, "Close calls")
 
 
 def _settle_rows(
-    ranking: Ranking, queries: Array, lower: Array, query_errors: Array, errors: Array, k: int
+    ranking: Ranking, queries: Array, lower: Array, query_errors: Array, errors: Array
 ) -> None:
-    reach = np.partition(lower + 2 * errors, k - 1, axis=1)[:, k - 1] + 2 * query_errors
-    needed = np.count_nonzero(lower <= reach[:, None], axis=1)
+    """``lower`` has shape (n_queries, n_points). The errors are the queries' and the points'."""
+    row, point = np.divmod(
+        np.flatnonzero(_contenders(ranking, queries, lower, query_errors, errors)), len(errors)
+    )
+    counts = np.bincount(row, minlength=len(queries))
+    # A list that ends in infinity tells the ranking that it is complete.
+    filled = np.arange(counts.max() + 1) < counts[:, None]
+    points, bounds = np.zeros(filled.shape, np.intp), np.full(filled.shape, np.inf)
+    points[filled], bounds[filled] = point, lower[row, point]
+    order = np.argsort(bounds, axis=1)
 
-    def shortlist(batch: Array, width: int) -> tuple[Array, Array, Array]:
-        rows = batch[:, None]
-        candidates = np.argpartition(lower[batch], width - 1, axis=1)[:, :width]
-        order = np.argsort(lower[rows, candidates], axis=1)
-        candidates = np.take_along_axis(candidates, order, axis=1)
-        bounds = lower[rows, candidates]
-        return candidates, bounds, bounds + 2 * (errors[candidates] + query_errors[rows])
+    def shortlist(batch: Array, width: int) -> Candidates:
+        first = batch[:, None], order[batch, :width]
+        pair_errors = errors[points[first]] + query_errors[batch, None]
+        return points[first], bounds[first], bounds[first] + 2 * pair_errors
 
-    ranking.settle(queries, shortlist, int(needed.mean()) + 1)
+    ranking.settle(queries, shortlist, int(counts.mean()) + 2)
+
+
+def _contenders(
+    ranking: Ranking, queries: Array, lower: Array, query_errors: Array, errors: Array
+) -> Array:
+    """Mark the entries of ``lower`` that may be neighbours.
+
+    The rows that follow a query on the ring win every tie. If k of them are within some
+    distance, a later row must be strictly nearer than that. So a mass of ties, such as all the
+    texts that share no word with the query, is never listed.
+    """
+    k, rows = ranking.k, np.arange(len(queries))[:, None]
+    followers = ranking.followers(queries, _FOLLOWERS_PER_NEIGHBOR * k)
+    upper = rounded(lower[rows, followers] + 2 * (errors[followers] + query_errors[:, None]))
+    to_beat = np.partition(upper, k - 1, axis=1)[:, k - 1 : k]
+    contenders = lower < before_ties(to_beat)
+    is_within = upper <= to_beat
+    n_within_before: Array = np.cumsum(is_within, axis=1) - is_within
+    row, turn = np.nonzero(n_within_before < k)
+    contenders[row, followers[row, turn]] = True
+
+    # Without such ties the followers rule out little, and the k-th upper bound does the rest.
+    many = np.flatnonzero(contenders.sum(axis=1, dtype=np.uint32) > 2 * followers.shape[1])
+    bounds = lower[many]
+    upper = bounds + 2 * errors
+    upper.partition(ranking.wanted - 1, axis=1)
+    reach = beyond_ties(upper[:, ranking.wanted - 1] + 2 * query_errors[many])
+    contenders[many] &= bounds <= reach[:, None]
+    return contenders
 
 
 def _small_integers(points: Matrix) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
 
 from smote_geom import ExactNeighbors
 from smote_geom._neighbors import ranking as _ranking
@@ -36,19 +36,6 @@ HARD_INPUTS = {
 }
 
 
-@pytest.fixture(params=["default", "tree", "tiles", "strips", "sparse"])
-def store(request, monkeypatch):
-    """Force one search path, and return the container that it takes."""
-    path = request.param
-    if path != "default":
-        monkeypatch.setattr(_search, "tree_is_faster", lambda *_: path == "tree")
-    if path == "strips":
-        monkeypatch.setattr(_search, "search_tiles", lambda ranking, pending, *_: pending)
-    if path == "sparse":
-        monkeypatch.setattr(_search, "_is_mostly_zero", lambda *_: True)
-    return sparse.csr_array if path == "sparse" else np.asarray
-
-
 @pytest.mark.parametrize("kind", HARD_INPUTS)
 @pytest.mark.parametrize(("n", "d", "k"), [(70, 1, 1), (900, 3, 5), (450, 24, 17)])
 def test_every_path_equals_direct_differences(store, kind, n, d, k, rng):
@@ -59,7 +46,7 @@ def test_every_path_equals_direct_differences(store, kind, n, d, k, rng):
     distances, indices = search.kneighbors(store(queries))
     assert_array_equal(indices, oracle.neighbors(X, k, queries))
     direct = np.take_along_axis(oracle.squared_distances(queries, X), indices, axis=1)
-    assert_array_equal(distances, np.sqrt(direct))
+    assert_array_equal(distances, np.sqrt(np.maximum.accumulate(direct, axis=1)))
 
 
 @pytest.mark.parametrize("kind", ["normal", "far_clusters", "binary", "heavy_tails"])
@@ -70,10 +57,10 @@ def test_many_tiles_on_threads(kind, n_jobs, rng):
     assert_array_equal(found, oracle.neighbors(X, 5))
 
 
-def test_queries_beyond_one_pass(monkeypatch, rng):
+def test_queries_beyond_one_pass(store, monkeypatch, rng):
     monkeypatch.setattr(_search, "MOST_QUERIES", 300)
     X = rng.normal(size=(700, 12))
-    assert_array_equal(ExactNeighbors().fit(X).kneighbors()[1], oracle.neighbors(X, 5))
+    assert_array_equal(ExactNeighbors().fit(store(X)).kneighbors()[1], oracle.neighbors(X, 5))
 
 
 def test_all_other_rows(store, rng):
@@ -141,3 +128,19 @@ def test_stands_in_for_its_parent(metric, rng):
 def test_errors(X, k, message):
     with pytest.raises(ValueError, match=message):
         ExactNeighbors(n_neighbors=k).fit(np.array(X)).kneighbors()
+
+
+@pytest.mark.parametrize("include_self", [False, True])
+@pytest.mark.parametrize(("graph", "size"), [(kneighbors_graph, 3), (radius_neighbors_graph, 0.9)])
+def test_graph_functions_take_a_fitted_search(graph, size, include_self, rng):
+    X = rng.normal(size=(60, 3))
+    found, expected = (
+        graph(cls().fit(X), size, include_self=include_self).toarray()
+        for cls in (ExactNeighbors, NearestNeighbors)
+    )
+    assert_array_equal(found, expected)
+
+
+def test_a_negative_radius_is_refused():
+    with pytest.raises(ValueError, match="'radius' parameter"):
+        ExactNeighbors(radius=-1).fit([[0.0], [1.0]])
