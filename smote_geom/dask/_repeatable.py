@@ -1,7 +1,6 @@
 """Make every pass over a partition see the rows of the first pass, in the same order."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,15 +10,13 @@ import pandas as pd
 from dask.dataframe.dask_expr._expr import are_co_aligned
 from dask.delayed import Delayed
 
-from .._utils import Array, blocks
+from .._utils import Array, ring_keys
 from ._blocks import partitions, take
 from ._types import Block, Collection
 
 # Dask's disk and peer-to-peer shuffles give rows in their order of arrival. Each has such tasks.
 _SHUFFLE_TASKS = ("zpartd-", "shuffle-transfer-", "hash-join-transfer-")
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-# An array is hashed column by column, so it is cut into strips that stay in the cache.
-_STRIP_ROWS = 4096
 
 
 def paired_partitions(X: Collection, y: Collection) -> tuple[list[Delayed], list[Delayed], bool]:
@@ -91,23 +88,23 @@ def _digest(hashes: Array) -> bytes:
 
 def _row_hashes(block: Block) -> Array:
     """One 64-bit number for each row, from its cells alone."""
+    if isinstance(block, np.ndarray) and _is_plain(block.dtype):
+        # Words of at most 32 bits leave room in the 64-bit sum, so that changes do not cancel.
+        words = np.ascontiguousarray(block).view(f"u{min(4, block.itemsize)}")
+        return np.einsum("ij,j->i", words, ring_keys(np.arange(words.shape[1])))
     hashes = np.zeros(len(block), np.uint64)
-    if isinstance(block, np.ndarray):
-        for strip in blocks(len(block), _STRIP_ROWS):
-            _mix_in(hashes[strip], block[strip].T)
-    else:
-        _mix_in(hashes, (column for _, column in block.items()))
-    return hashes
-
-
-def _mix_in(hashes: Array, columns: Iterable[Array | pd.Series]) -> None:
-    for column in columns:
-        dtype = column.dtype
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiubmM" and dtype.itemsize <= 8:
+    for _, column in pd.DataFrame(block).items():
+        if _is_plain(column.dtype):
             # Reading the bits in place is several times faster than pandas' hash.
-            hashes ^= np.asarray(column).view(f"u{dtype.itemsize}")
+            hashes ^= np.asarray(column).view(f"u{column.dtype.itemsize}")
         else:
-            hashes ^= pd.util.hash_pandas_object(pd.Series(column), index=False).to_numpy()
+            hashes ^= pd.util.hash_pandas_object(column, index=False).to_numpy()
         hashes ^= hashes >> 32
         hashes *= _ODD_MULTIPLIER
         hashes ^= hashes >> 29
+    return hashes
+
+
+def _is_plain(dtype: object) -> bool:
+    """Whether a cell's bits are its value, with no pointer or padding."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiubmM" and dtype.itemsize <= 8
