@@ -1,16 +1,26 @@
-"""Fast, exact SMOTE and Safe-Level-SMOTE for real tables, and a faithful simulator."""
+"""Fast, exact oversampling for real tables, and a simulator of new rows."""
 
 from ._evaluation import FidelityReport, KSelection, fidelity_report, select_k
 from ._generation import Provenance
 from ._neighbors import ExactNeighbors
-from ._samplers import ResampledClassifier, SafeLevelSmoteSampler, SmoteSimulator
+from ._samplers import (
+    AdasynSampler,
+    BorderlineSmoteSampler,
+    ResampledClassifier,
+    SafeCloudSampler,
+    SafeLevelSmoteSampler,
+    SmoteSimulator,
+)
 
 __all__ = [
+    "AdasynSampler",
+    "BorderlineSmoteSampler",
     "ExactNeighbors",
     "FidelityReport",
     "KSelection",
     "Provenance",
     "ResampledClassifier",
+    "SafeCloudSampler",
     "SafeLevelSmoteSampler",
     "SmoteSimulator",
     "fidelity_report",

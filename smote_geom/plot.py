@@ -1,18 +1,21 @@
 """Draw a sampler's geometry. Needs matplotlib, the ``plot`` extra."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 from ._evaluation import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
-from ._generation import Plan
-from ._samplers import SegmentSampler, SmoteSimulator, check_sampler
-from ._space import fit_space
-from ._tables import Table, positions_of, read_table, read_target
-from ._utils import Array, spread_positions
+from ._generation import ClassPlan, Segments
+from ._samplers import BaseSampler, SmoteSimulator, check_sampler, read_source
+from ._space import MemorySource, fit_space
+from ._tables import CATEGORY, CONTINUOUS, ColumnTypes, Table, positions_of, read_table, read_target
+from ._utils import Array, Container, spread_positions
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = ["plot_geometry"]
 
@@ -22,21 +25,22 @@ _CLASS_COLORS = (REAL_COLOR, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#00000
 
 
 def plot_geometry(
-    sampler: SegmentSampler,
-    X: Any,
-    y: Any = None,
+    sampler: BaseSampler,
+    X: Container,
+    y: Container = None,
     *,
-    ax: Any = None,
-    columns: Sequence[Any] | None = None,
+    ax: "Axes | None" = None,
+    columns: Sequence[object] | None = None,
     n_samples: int = 300,
-) -> Any:
-    """Draw the real rows, the segments and the new rows, and return the axes.
+) -> "Axes":
+    """Draw the real rows, the lines from each base to its neighbours, and the new rows.
 
-    For Safe-Level-SMOTE, also draw safe levels and the allowed part of each segment.
+    Also draw safe levels and the allowed part of each segment, where the sampler has them.
+    Return the axes.
 
     Parameters
     ----------
-    sampler : SmoteSimulator or SafeLevelSmoteSampler
+    sampler : any sampler of smote_geom
         A clone is fitted; the sampler itself is left as it is.
     X : array, list, sparse matrix or data frame of shape (n_samples, n_features)
     y : array-like, default=None
@@ -49,14 +53,15 @@ def plot_geometry(
     """
     check_sampler(sampler)
     sampler = clone(sampler)
-    real = sampler._read(X)
+    source = read_source(sampler, X)
+    real = source.table
     if y is None and isinstance(sampler, SmoteSimulator):
         output, provenance = sampler.fit(X).sample(n_samples, return_provenance=True)
         target = None
     else:
         output, provenance = sampler.fit_resample(X, y)[0], sampler.provenance_
         target = read_target(y, len(real))
-    project, axis_names = _projection(real, columns, sampler.scaling_ is not None)
+    project, axis_names = _projection(source, columns, sampler.scaling_ is not None)
     ax = new_axes(1, (7, 5.5)) if ax is None else ax
     points, thinned = project(real), False
 
@@ -65,25 +70,30 @@ def plot_geometry(
         thinned |= len(rows) > _MOST_DRAWN
         return rows[spread_positions(len(rows), _MOST_DRAWN)]
 
-    plans = provenance._plans
+    def scatter(places: Array, **style: Any) -> None:
+        ax.scatter(places[:, 0], places[:, 1], **style)
+
+    plans = [plan for plan in provenance.plans if isinstance(plan, ClassPlan)]
     levels = getattr(sampler, "safe_levels_", None)
     for order, plan in enumerate(plans):
-        chosen = some(np.arange(len(plan.segments)))
-        _draw_segments(ax, points, plan, chosen, levels is not None, labelled=order == 0)
+        _draw_lines(ax, points, plan, some, labelled=order == 0)
         color = _CLASS_COLORS[order % len(_CLASS_COLORS)]
         name = "" if target is None else f", class {target.labels[plan.class_index]}"
-        ax.scatter(*points[some(plan.members)].T, c=color, s=32, zorder=4, label=f"real rows{name}")
+        scatter(points[some(plan.members)], c=color, s=32, zorder=4, label=f"real rows{name}")
     sampled = np.concatenate([np.empty(0, np.intp), *(plan.members for plan in plans)])
     if len(others := np.setdiff1d(np.arange(len(real)), sampled)):
-        ax.scatter(*points[some(others)].T, c="#AAAAAA", s=16, marker="x", label="other real rows")
+        scatter(points[some(others)], c="#AAAAAA", s=16, marker="x", label="other real rows")
     if len(provenance):
-        categorical = real.schema.kinds == "category"
-        new = read_table(output, categorical).take(some(np.flatnonzero(provenance.is_synthetic)))
-        ax.scatter(*project(new).T, c=NEW_COLOR, s=9, zorder=3, label="new rows")
+        new = read_table(output, real.schema.is_category).take(
+            some(np.flatnonzero(provenance.is_synthetic))
+        )
+        scatter(project(new), c=NEW_COLOR, s=9, zorder=3, label="new rows")
     if levels is not None:
         ax.scatter([], [], c="black", marker="$3$", linewidths=0, label="safe level")
         for row in sampled[spread_positions(len(sampled), _MOST_ANNOTATED)]:
-            ax.annotate(levels[row], points[row], (4, 4), textcoords="offset points", zorder=5)
+            ax.annotate(
+                levels[row], tuple(points[row]), (4, 4), textcoords="offset points", zorder=5
+            )
 
     ax.set_title(
         type(sampler).__name__ + f" (at most {_MOST_DRAWN:,} of each kind drawn)" * thinned
@@ -95,15 +105,20 @@ def plot_geometry(
     return ax
 
 
-def _draw_segments(
-    ax: Any, points: Array, plan: Plan, chosen: Array, restricted: bool, labelled: bool
+def _draw_lines(
+    ax: "Axes", points: Array, plan: ClassPlan, some: Callable[[Array], Array], labelled: bool
 ) -> None:
     from matplotlib.collections import LineCollection
 
-    lines = points[plan.members[plan.segments.ends[chosen]]]
-    layers = [(lines, GUIDE_COLOR, 0.6, "segments")]
-    if restricted:
-        low, width = (np.asarray(v)[chosen] for v in (plan.segments.low, plan.segments.width))
+    geometry, pairs = plan.geometry, plan.geometry.pairs()
+    chosen = some(np.arange(len(pairs)))
+    lines = points[plan.members[pairs[chosen]]]
+    name = "segments" if isinstance(geometry, Segments) else "neighbourhoods"
+    layers = [(lines, GUIDE_COLOR, 0.6 if isinstance(geometry, Segments) else 0.25, name)]
+    if isinstance(geometry, Segments) and np.any(np.less(geometry.width, 1)):
+        low, width = (
+            np.broadcast_to(v, len(pairs))[chosen] for v in (geometry.low, geometry.width)
+        )
         gaps = np.column_stack([low, low + width])[:, :, None]
         allowed = lines[:, :1] + gaps * (lines[:, 1:] - lines[:, :1])
         layers.append((allowed, "#F7DFA8", 5, "allowed part"))
@@ -117,10 +132,10 @@ def _draw_segments(
 
 
 def _projection(
-    real: Table, columns: Sequence[Any] | None, scaled: bool
+    source: MemorySource, columns: Sequence[object] | None, scaled: bool
 ) -> tuple[Callable[[Table], Array], list[str]]:
     """Return a linear map from a table to the plane, and the names of its axes."""
-    schema = real.schema
+    schema = source.table.schema
     chosen = list(schema.numeric)
     if columns is not None:
         chosen = [at for entry in columns for at in positions_of(entry, schema.names, "columns")]
@@ -139,8 +154,9 @@ def _projection(
             lambda table: np.column_stack([table.column(at).floats() for at in chosen]),
             [f"column {name}" for name in names] if isinstance(schema.names, range) else names,
         )
-    space = fit_space(real, "standard" if scaled else None, has_missing=True)
-    numbers = space.scaled_numbers(real)
+    types = ColumnTypes(np.where(schema.is_category, CATEGORY, CONTINUOUS))
+    space = fit_space(source, types, "standard" if scaled else None)
+    numbers = space.scaled_numbers(source.table)
     pca = PCA(2, random_state=0).fit(numbers)
     return (
         lambda table: np.asarray(pca.transform(space.scaled_numbers(table))),

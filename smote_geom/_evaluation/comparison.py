@@ -1,12 +1,12 @@
 """Put two tables, from any containers, into one coding and one unit-free space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from .._space import fit_space
-from .._tables import Column, DenseTable, Schema, Table
+from .._space import MemorySource, SearchSpace, fit_space
+from .._tables import CATEGORY, CONTINUOUS, Column, ColumnTypes, DenseTable, Schema, Table
 from .._utils import Array, Matrix, Workers, check_covariance_fits, check_fits, dense
 
 
@@ -35,7 +35,7 @@ class Comparison:
             (real, cells[: len(real)], np.arange(n_columns)),
             (synthetic, cells[len(real) :], positions),
         ):
-            table.check(Workers())
+            table.check_and_find_missing(Workers())
             wanted = np.searchsorted(table.schema.numeric, order[schema.numeric])
             part[:, schema.numeric] = dense(table.numbers())[:, wanted]
         for index in schema.categorical:
@@ -56,10 +56,17 @@ class Comparison:
 
     def points(self) -> tuple[Matrix, Matrix]:
         """Both tables, standardized by the real one."""
-        has_missing = bool(np.isnan(self.cells).any())
-        space = fit_space(DenseTable(self.real, self.schema), "standard", has_missing)
-        points = space.embed(DenseTable(self.cells, self.schema))
+        schema = replace(self.schema, storage="columns" if self.schema.is_time.any() else "dense")
+        source = MemorySource(DenseTable(self.real, schema), Workers())
+        source.has_missing = bool(np.isnan(self.cells).any())
+        space = standard_space(source)
+        points = space.embed(DenseTable(self.cells, schema))
         return points[: self.n_real], points[self.n_real :]
+
+
+def standard_space(source: MemorySource) -> SearchSpace:
+    types = ColumnTypes(np.where(source.table.schema.is_category, CATEGORY, CONTINUOUS))
+    return fit_space(source, types, "standard")
 
 
 def _matching_positions(real: Schema, synthetic: Schema) -> Array:
@@ -67,7 +74,9 @@ def _matching_positions(real: Schema, synthetic: Schema) -> Array:
     names, others = list(real.names), list(synthetic.names)
     positions = np.arange(len(names))
     if names != others and all(isinstance(name, str) for name in names + others):
-        unpaired = sorted(set(names) ^ set(others)) or [n for n in names if names.count(n) > 1]
+        unpaired = sorted(set(names) ^ set(others), key=str) or [
+            n for n in names if names.count(n) > 1
+        ]
         if unpaired:
             raise ValueError(f"real and synthetic do not pair up in the columns {unpaired}.")
         positions = np.array([others.index(name) for name in names])

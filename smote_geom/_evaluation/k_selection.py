@@ -11,20 +11,13 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from .._generation import (
-    ClassModel,
-    Segments,
-    draw_seed,
-    search_width,
-    segment_moments,
-    smote_segments,
-)
-from .._samplers import SmoteSimulator
-from .._space import fit_space
+from .._generation import Simulation, draw_seed
+from .._samplers import SmoteSimulator, finish_simulation, read_source, start_simulation, workers_of
+from .._space import MemorySource
 from .._tables import Table, read_table
 from .._utils import SEEDS, Array, Matrix, accepts, check_covariance_fits, dense
 from . import figures, rendering
-from .comparison import Comparison, correlation_error, mean_of_defined
+from .comparison import Comparison, correlation_error, mean_of_defined, standard_space
 
 _MOST_TRAINING_ROWS = 20_000
 _MOST_HELD_OUT_ROWS = 1_000
@@ -110,10 +103,10 @@ def select_k(
     asked = list(k_values)
     if not all(isinstance(k, Integral) and k > 0 for k in asked):
         raise ValueError(f"k_values must hold whole numbers of at least 1. Got {asked}.")
-    table = simulator._read(X)
-    has_missing = table.check(simulator._workers)
+    source = read_source(simulator, X)
+    table = source.table
     check_covariance_fits(len(table.schema.numeric))
-    folds, notes = _folds(cv, table, has_missing, np.random.default_rng(draw_seed(random_state)))
+    folds, notes = _folds(cv, source, np.random.default_rng(draw_seed(random_state)))
 
     smallest_fold = min(len(train) for train, _ in folds)
     ks = sorted({int(k) for k in asked if k < smallest_fold})
@@ -145,13 +138,13 @@ def select_k(
 
 
 def _folds(
-    cv: Any, table: Table, has_missing: bool, rng: np.random.Generator
+    cv: Any, source: MemorySource, rng: np.random.Generator
 ) -> tuple[list[tuple[Array, Array]], list[str]]:
-    n_rows = len(table)
+    n_rows = len(source.table)
     if n_rows < 4:
         raise ValueError(f"X has {n_rows} row(s), and choosing k needs at least 4.")
     if isinstance(cv, Integral):
-        cv = PredefinedSplit(_spatial_ranks(table, has_missing, rng) % max(1, int(cv)))
+        cv = PredefinedSplit(_spatial_ranks(source, rng) % max(1, int(cv)))
     splits, notes = list(check_cv(cv).split(np.zeros(n_rows))), []
     if len(splits) < 2:
         raise ValueError("cv must give at least 2 folds, to measure the uncertainty.")
@@ -173,13 +166,13 @@ def _folds(
     return folds, list(dict.fromkeys(notes))
 
 
-def _spatial_ranks(table: Table, has_missing: bool, rng: np.random.Generator) -> Array:
+def _spatial_ranks(source: MemorySource, rng: np.random.Generator) -> Array:
     """Order the rows so that close ones follow each other.
 
     Dealt out in this order, every fold covers every region. With shuffled folds, chance
     differences in the regions' shares drown the effect of k on small samples.
     """
-    points = fit_space(table, "standard", has_missing).embed(table)
+    points = standard_space(source).embed(source.table)
     sketch = points @ rng.normal(size=(points.shape[1], _SKETCH_COLUMNS))
     return np.argsort(cKDTree(sketch, leafsize=1, balanced_tree=False).indices)
 
@@ -188,25 +181,20 @@ def _score_fold(
     simulator: SmoteSimulator, table: Table, train: Array, test: Array, ks: list[int]
 ) -> list[list[float]]:
     """Return the energy distance, variance error and correlation error of each k."""
-    rows, members = table.take(train), np.arange(len(train))
-    preserve, workers = simulator.preserve, simulator._workers
-    width = search_width(ks[-1], len(train), preserve)
-    (neighbors,) = simulator._neighborhoods(rows).within_classes([members], [width])
+    rows, workers = table.take(train), workers_of(simulator)
+    source = MemorySource(rows, workers, simulator.k_neighbors)
+    fit = start_simulation(clone(simulator).set_params(k_neighbors=1), source, None)
     # Held-out rows come last, and are only measured against: they set no scale of the search.
     reference = table.take(np.concatenate([train[:: -(-len(train) // _MOST_HELD_OUT_ROWS)], test]))
-    numbers = fit_space(rows, "standard", has_missing=rows.check(workers)).scaled_numbers(rows)
-    real_covariance = np.atleast_2d(np.cov(dense(numbers), rowvar=False, bias=True))
+    real_covariance = np.atleast_2d(np.cov(dense(rows.numbers()), rowvar=False, bias=True))
     results = []
-    for k in ks:
-        segments, _ = smote_segments(
-            neighbors[:, : search_width(k, len(train), preserve)], k, preserve
-        )
-        model = ClassModel.fit(0, members, rows, segments, preserve, workers)
-        simulated = read_table(model.build_lattice(_SIMULATED_ROWS, workers), None)
+    for k in ks[::-1]:
+        simulation = finish_simulation(fit, k)
+        simulated = read_table(simulation.build_lattice(_SIMULATED_ROWS, workers), None)
         real_points, new_points = Comparison.of(reference, simulated).points()
         energy = _energy_distance(real_points[-len(test) :], new_points)
-        results.append([energy, *_moment_errors(real_covariance, numbers, segments)])
-    return results
+        results.append([energy, *_moment_errors(real_covariance, simulation)])
+    return results[::-1]
 
 
 def _energy_distance(held_out: Matrix, simulated: Matrix) -> float:
@@ -221,8 +209,8 @@ def _mean_distance(first: Matrix, second: Matrix) -> float:
     return float(euclidean_distances(first, second).mean())
 
 
-def _moment_errors(real: Array, numbers: Matrix, segments: Segments) -> tuple[float, float]:
-    simulated = segment_moments(numbers, segments)[1]
+def _moment_errors(real: Array, simulation: Simulation) -> tuple[float, float]:
+    simulated = simulation.moments(0)[1]
     with np.errstate(invalid="ignore", divide="ignore"):
         ratios = np.diag(simulated) / np.diag(real)
         matrices = [c / np.sqrt(np.outer(np.diag(c), np.diag(c))) for c in (real, simulated)]

@@ -1,19 +1,29 @@
 """Draw each new row's parents and weights, and keep the statistics that were asked for."""
 
-from .class_model import ClassModel, search_width, smote_segments
-from .moments import segment_moments
+from .balance import SPARE_NEIGHBORS, balanced_clouds, balanced_segments
+from .clouds import Clouds
+from .geometry import Geometry
+from .marginals import MarginalMap
+from .plans import OWN_DRAWS, ClassPlan, MixedPlan
 from .provenance import Provenance
-from .segments import Plan, Segments, class_stream, draw_seed, uniforms
+from .segments import Segments
+from .simulation import ClassModel, Simulation
+from .streams import draw_seed, uniforms
 
 __all__ = [
+    "OWN_DRAWS",
+    "SPARE_NEIGHBORS",
     "ClassModel",
-    "Plan",
+    "ClassPlan",
+    "Clouds",
+    "Geometry",
+    "MarginalMap",
+    "MixedPlan",
     "Provenance",
     "Segments",
-    "class_stream",
+    "Simulation",
+    "balanced_clouds",
+    "balanced_segments",
     "draw_seed",
-    "search_width",
-    "segment_moments",
-    "smote_segments",
     "uniforms",
 ]

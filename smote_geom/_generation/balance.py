@@ -1,14 +1,16 @@
-"""Segments whose rows have exactly the data's mean and covariance.
+"""Geometries whose rows have exactly the data's mean and covariance.
 
-That takes two things: every row is an endpoint equally often, and E[u] = E[u^2] = 1/2.
+Every row must be a parent equally often. On a segment, the gap also needs E[u] = E[u^2] = 1/2.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import Array, Matrix
+from .._utils import Array, Matrix, entry_rows
+from .clouds import Clouds
+from .geometry import Balance
 from .segments import Segments
 
 # Neighbours beyond k that an under-used row may be joined to, in two steps.
@@ -19,24 +21,34 @@ _UNDER_USED = 0.97
 _GAP_WIDTH = float(np.sqrt(3))
 
 
-@dataclass(frozen=True)
-class Balance:
-    """What it took to make every row an endpoint equally often.
-
-    Attributes
-    ----------
-    extra_edges : int
-        Edges beyond the k nearest neighbours, given to under-used rows.
-    copy_share : float
-        The probability of a zero-length segment, whose new row is a copy.
-    """
-
-    extra_edges: int
-    copy_share: float
-
-
-def balanced_segments(neighbors: Array, k: int) -> tuple[Segments, Balance]:
+def balanced_segments(neighbors: Array, k: int) -> Segments:
     """Balance the graph of the first k columns of ``neighbors``; the rest are spares."""
+    graph, scales, usage, extra_edges = _nearly_balanced(neighbors, k)
+    # Many graphs have no exact balance. Trim over-used rows, and top up the rest with loops.
+    first, second, n_rows = entry_rows(graph), graph.indices, len(neighbors)
+    weights = scales[first] * scales[second] / np.maximum(usage[first], usage[second])
+    loops = np.maximum(1 - np.bincount(first, weights, n_rows), 0)
+    rows = np.arange(n_rows)
+    ends = np.column_stack([np.concatenate([first, rows]), np.concatenate([second, rows])])
+    balance = Balance(extra_edges, float(loops.mean()))
+    weights = np.concatenate([weights, loops])
+    return Segments(ends, (1 - _GAP_WIDTH) / 2, _GAP_WIDTH, weights, balance=balance)
+
+
+def balanced_clouds(neighbors: Array, k: int) -> Clouds:
+    """Each parent is one hop from the base, and never the base itself.
+
+    Only parents need be used equally often. So where the graph has no exact balance, the bases
+    take up the difference, and no loops are needed.
+    """
+    graph, scales, _, extra_edges = _nearly_balanced(neighbors, k)
+    chances = scales[entry_rows(graph)] / (len(neighbors) * (graph @ scales))[graph.indices]
+    clouds = Clouds(sparse.csr_array((chances, graph.indices, graph.indptr), graph.shape))
+    return replace(clouds, balance=Balance(extra_edges, clouds.copy_share()))
+
+
+def _nearly_balanced(neighbors: Array, k: int) -> tuple[Matrix, Array, Array, int]:
+    """Return a symmetric graph, the results of ``_sinkhorn``, and the number of spares it took."""
     n_rows, n_available = neighbors.shape
     degrees = np.full(n_rows, k)
     graph = _symmetric_graph(neighbors, degrees)
@@ -49,17 +61,7 @@ def balanced_segments(neighbors: Array, k: int) -> tuple[Segments, Balance]:
         degrees[under_used] = min(k + spare, n_available)
         graph = _symmetric_graph(neighbors, degrees)
         scales, usage = _sinkhorn(graph)
-
-    # Many graphs have no exact balance. Trim over-used rows, and top up the rest with loops.
-    edges = graph.tocoo()
-    first, second = edges.row, edges.col
-    weights = scales[first] * scales[second] / np.maximum(usage[first], usage[second])
-    loops = np.maximum(1 - np.bincount(first, weights, n_rows), 0)
-    rows = np.arange(n_rows)
-    ends = np.column_stack([np.concatenate([first, rows]), np.concatenate([second, rows])])
-    weights = np.concatenate([weights, loops]) / n_rows
-    segments = Segments(ends, (1 - _GAP_WIDTH) / 2, _GAP_WIDTH, weights)
-    return segments, Balance((graph.nnz - n_plain_entries) // 2, float(loops.mean()))
+    return graph, scales, usage, (graph.nnz - n_plain_entries) // 2
 
 
 def _symmetric_graph(neighbors: Array, degrees: Array) -> Matrix:

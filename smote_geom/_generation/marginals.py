@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
-from .._tables import Blend, interpolate
+from .._tables import ParentMix, interpolate
 from .._utils import Array, Workers
-from .segments import Segments
+from .clouds import Clouds
+from .geometry import Geometry
 
 _PILOT_ROWS_PER_ROW = 200
 _PILOT_ROWS = 2**16
@@ -19,27 +21,39 @@ class MarginalMap:
     a pilot simulation at fit, so a row does not depend on the rest of its batch.
     """
 
-    def __init__(self, numbers: Array, segments: Segments, workers: Workers) -> None:
+    def __init__(self, numbers: Array, geometry: Geometry, workers: Workers) -> None:
         self._columns = np.array(numbers.T, np.float64, order="C")
+        if isinstance(geometry, Clouds):
+            # One outlier among several parents would otherwise decide the whole mix.
+            for column in self._columns:
+                column[:] = _normal_scores(column)
         size = max(len(numbers), min(_PILOT_ROWS, _PILOT_ROWS_PER_ROW * len(numbers)))
-        pilot = segments.lattice(size)
+        pilot = geometry.mix(geometry.lattice(size))
         self._maps = workers.map(
             lambda column: _fit_column(column, _simulate(column, pilot)),
             list(self._columns),
             30 * size * len(self._columns),
         )
 
-    def apply(self, blend: Blend) -> Blend:
-        sources = np.empty((len(blend.near), len(self._columns)), np.intp, order="F")
+    def apply(self, mix: ParentMix) -> ParentMix:
+        sources = np.empty((len(mix), len(self._columns)), np.intp, order="F")
         for index, (column, (cuts, rows)) in enumerate(zip(self._columns, self._maps, strict=True)):
-            values = _simulate(column, blend)
+            values = _simulate(column, mix)
             mapped = rows[np.searchsorted(cuts, values, side="right")]
-            sources[:, index] = np.where(np.isnan(values), blend.near, mapped)
-        return replace(blend, sources=sources)
+            sources[:, index] = np.where(np.isnan(values), mix.parents[0], mapped)
+        return replace(mix, sources=sources)
 
 
-def _simulate(column: Array, blend: Blend) -> Array:
-    return interpolate(column[blend.near], column[blend.far], blend.pull)
+def _normal_scores(column: Array) -> Array:
+    present = ~np.isnan(column)
+    _, levels, counts = np.unique(column[present], return_inverse=True, return_counts=True)
+    scores = column.copy()
+    scores[present] = ndtri((np.cumsum(counts) - counts / 2) / len(levels))[levels]
+    return scores
+
+
+def _simulate(column: Array, mix: ParentMix) -> Array:
+    return interpolate(column.take(mix.parents), mix.pulls)
 
 
 def _fit_column(real: Array, simulated: Array) -> tuple[Array, Array]:

@@ -1,39 +1,23 @@
-"""The exact mean and covariance of the rows that a set of segments yields."""
+"""The exact mean and covariance of the rows that a geometry yields."""
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import Array, Matrix, dense
-from .segments import Segments
+from .._tables import Table
+from .._utils import Array, Matrix, check_covariance_fits
+from .geometry import Geometry
 
 
-def segment_moments(
-    numbers: Matrix, segments: Segments, clipped: Array | None = None
-) -> tuple[Array, Array]:
-    """Integrate over a simulator's segments, whose gaps are symmetric around 1/2.
-
-    A new row is (1 - u) P + u Q, so its second moment is X' M X for a sparse M. In the
-    ``clipped`` columns, u is clipped to [0, 1].
-    """
-    n_rows = numbers.shape[0]
-    weights = segments.weights
-    if weights is None:
-        weights = np.full(len(segments), 1 / len(segments))
-    edges = sparse.csr_array((weights, tuple(segments.ends.T)), (n_rows, n_rows))
-    edges = edges + edges.T
-    usage = edges.sum(axis=1)
-    numbers, origin = _centred(numbers.astype(np.float64))
-    mean = numbers.T @ usage / 2
-    own = dense(numbers.T @ (sparse.diags_array(usage) @ numbers))
-    shared = dense(numbers.T @ (edges @ numbers))
-
-    # E[u v] for two columns' gaps, by how many of the two are clipped.
-    width, end = segments.width, (1 + segments.width) / 2
-    products = np.array(
-        [1 / 4 + width**2 / 12, (1 / 3 + (end**2 - 1) / 2) / width, (1 / 3 + end - 1) / width]
-    )
-    product = products[0 if clipped is None else np.add.outer(clipped, clipped, dtype=int)]
-    covariance = product * own + (1 / 2 - product) * shared - np.outer(mean, mean)
+def exact_moments(rows: Table, geometry: Geometry) -> tuple[Array, Array]:
+    """Cover the number and time columns of one class's rows, before any column type applies."""
+    schema = rows.schema
+    check_covariance_fits(len(schema.numeric))
+    has_hard_limits = np.zeros(len(schema.numeric), bool)
+    if not schema.is_matrix:
+        has_hard_limits[:] = [rows.column(at).has_hard_limits for at in schema.numeric]
+    numbers, origin = _centred(rows.numbers().astype(np.float64))
+    mean, products = geometry.moments(numbers, has_hard_limits)
+    covariance = products - np.outer(mean, mean)
     return origin + mean, (covariance + covariance.T) / 2
 
 

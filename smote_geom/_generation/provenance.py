@@ -2,70 +2,87 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils import Array
-from .segments import Plan, is_nearer_neighbor
+from .geometry import Ancestry
+from .plans import Plan, joined
 
 
 class Provenance:
-    """New row i is ``X[base[i]] + gap[i] * (X[neighbor[i]] - X[base[i]])``.
+    """New row i is ``weights[i] @ X[parents[i]]``, before column types and links apply.
 
     The arrays are drawn again from the seed on first use, so they cost no memory until then.
+    Positions are those of the X given to ``fit`` or ``fit_resample``, and rows are in output order.
 
     Attributes
     ----------
-    base, neighbor : ndarray of shape (n_new_rows,)
-        Row positions in the X given to ``fit`` or ``fit_resample``, in output order.
-    gap : ndarray of shape (n_new_rows,)
+    parents, weights : ndarray of shape (n_new_rows, n_parents)
+    base : ndarray of shape (n_new_rows,)
+        The row around which the parents were found.
+    neighbor, gap : ndarray of shape (n_new_rows,)
+        On segments only: the second parent and its weight. The first parent is the base.
     is_synthetic : ndarray of shape (n_output_rows,)
     """
 
     def __init__(self, plans: Sequence[Plan], n_input_rows: int, keeps_originals: bool) -> None:
-        self._plans = list(plans)
+        self.plans = list(plans)
         self._n_input_rows = n_input_rows
         self._n_kept = n_input_rows if keeps_originals else 0
 
     def __len__(self) -> int:
-        return sum(plan.size for plan in self._plans)
+        return sum(plan.size for plan in self.plans)
 
     def __repr__(self) -> str:
         return f"Provenance({self._n_kept} original rows, {len(self)} new rows)"
 
     @property
+    def parents(self) -> Array:
+        return self._drawn.parents.T
+
+    @property
+    def weights(self) -> Array:
+        return self._drawn.weights.T
+
+    @property
     def base(self) -> Array:
-        return self._drawn[0][:, 0]
+        return self._drawn.base
 
     @property
     def neighbor(self) -> Array:
-        return self._drawn[0][:, 1]
+        return self._second("neighbor", self._drawn.parents)
 
     @property
     def gap(self) -> Array:
-        return self._drawn[1]
+        return self._second("gap", self._drawn.weights)
 
     @property
     def is_synthetic(self) -> Array:
         return np.repeat([False, True], [self._n_kept, len(self)])
 
-    def expand(self, values: Any) -> Array:
-        """Extend one value per input row to the output; a new row takes its nearer parent's."""
+    def expand(self, values: ArrayLike) -> Array:
+        """Extend one value per input row to the output. A new row takes its heaviest parent's."""
         values = np.asarray(values)
         if values.shape[:1] != (self._n_input_rows,):
             raise ValueError(
                 f"expand needs one value for each of the {self._n_input_rows} input rows. "
                 f"Got shape {values.shape}."
             )
-        nearer = np.where(is_nearer_neighbor(self.gap), self.neighbor, self.base)
-        return np.concatenate([values[: self._n_kept], values[nearer]])
+        heaviest = self.parents[np.arange(len(self)), self.weights.argmax(axis=1)]
+        return np.concatenate([values[: self._n_kept], values[heaviest]])
+
+    def _second(self, name: str, by_parent: Array) -> Array:
+        if len(by_parent) != 2:
+            raise AttributeError(
+                f"Rows of a cloud have {len(by_parent)} parents, so they have no {name}. "
+                "Use parents and weights."
+            )
+        return by_parent[1]
 
     @cached_property
-    def _drawn(self) -> tuple[Array, Array]:
-        parents, gaps = [np.empty((0, 2), np.intp)], [np.empty(0)]
-        for plan in self._plans:
-            chosen, gap = plan.draw(slice(0, plan.size))
-            parents.append(plan.members[plan.segments.ends[chosen]])
-            gaps.append(gap)
-        return np.concatenate(parents), np.concatenate(gaps)
+    def _drawn(self) -> Ancestry:
+        if not self.plans:
+            return Ancestry(np.empty(0, np.intp), np.empty((2, 0), np.intp), np.empty((2, 0)))
+        return joined([plan.ancestry() for plan in self.plans])

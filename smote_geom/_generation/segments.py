@@ -1,24 +1,26 @@
-"""Segments, which are all that a sampler decides, and the random draws on them."""
+"""Segments: a new row lies on the line through two parents."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.utils import check_random_state
+from scipy import sparse
 
-from .._tables import Blend
-from .._utils import Array
+from .._tables import ParentMix
+from .._utils import Array, Matrix, dense
+from .geometry import Ancestry, Balance, Geometry
+from .streams import Lottery, normalized
 
 _GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
-class Segments:
+class Segments(Geometry):
     """Segment i joins rows ``ends[i]`` of one class; its gap is uniform on ``low + [0, width)``.
 
-    ``weights`` are probabilities, equal if None. With ``in_turn``, new row i uses segment i.
+    Its probability is in proportion to ``weights``, or equal if they are None. With ``in_turn``,
+    new row i uses segment i.
     """
 
     ends: Array
@@ -26,84 +28,94 @@ class Segments:
     width: Array | float = 1.0
     weights: Array | None = None
     in_turn: bool = False
+    balance: Balance | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights is not None:
+            vars(self)["weights"] = normalized(self.weights, len(self), "Segment weights")
 
     @classmethod
-    def of_graph(cls, neighbors: Array) -> Self:
-        """Join each row to each of its neighbours."""
+    def of_graph(cls, neighbors: Array, base_weights: Array | None = None) -> Self:
+        """Join each row to each of its neighbours. Rows of weight 0 are no bases."""
         ends = np.empty((*neighbors.shape, 2), np.intp)
         ends[..., 0] = np.arange(len(neighbors))[:, None]
         ends[..., 1] = neighbors
-        return cls(ends.reshape(-1, 2))
+        if base_weights is None:
+            return cls(ends.reshape(-1, 2))
+        shares = normalized(base_weights, len(neighbors), "Base weights")
+        ends, shares = ends[shares > 0], shares[shares > 0]
+        weights = np.repeat(shares, neighbors.shape[1]) if np.ptp(shares) else None
+        return cls(ends.reshape(-1, 2), weights=weights)
 
     def __len__(self) -> int:
         return len(self.ends)
 
-    def pick(self, uniforms: Array, start: int = 0) -> tuple[Array, Array]:
-        """Turn pairs of uniform numbers into segments and gaps."""
+    @property
+    def draws_per_row(self) -> int:
+        return 2
+
+    @property
+    def fixed_size(self) -> int | None:
+        return len(self) if self.in_turn or not len(self) else None
+
+    @property
+    def stays_between_parents(self) -> bool:
+        return bool(np.all(self.low >= 0) and np.all(self.low + self.width <= 1 + 1e-12))
+
+    def mix(self, draws: Array, start: int = 0) -> ParentMix:
+        chosen, gaps = self._pick(draws, start)
+        places = np.empty((2, len(gaps)), np.intp)
+        np.add(2 * chosen, gaps > 0.5, out=places[0])
+        np.bitwise_xor(places[0], 1, out=places[1])
+        return ParentMix(self.ends.take(places), np.minimum(gaps, 1 - gaps)[None])
+
+    def ancestry(self, draws: Array) -> Ancestry:
+        chosen, gaps = self._pick(draws, 0)
+        ends = self.ends[chosen].T
+        return Ancestry(ends[0], ends, np.array([1 - gaps, gaps]))
+
+    def lattice(self, size: int) -> Array:
+        steps = np.arange(size) + 0.5
+        return np.column_stack([steps / size, steps * _GOLDEN_RATIO % 1])
+
+    def pairs(self) -> Array:
+        return self.ends
+
+    def moments(self, numbers: Matrix, has_hard_limits: Array) -> tuple[Array, Array]:
+        """Integrate over gaps that are symmetric around 1/2, as a simulator's are.
+
+        A new row is (1 - u) P + u Q, so its second moment is X' M X for a sparse M. In columns
+        with hard limits, u is clipped to [0, 1].
+        """
+        weights = np.full(len(self), 1 / len(self)) if self.weights is None else self.weights
+        edges = sparse.csr_array((weights, tuple(self.ends.T)), (numbers.shape[0],) * 2)
+        edges = edges + edges.T
+        usage = edges.sum(axis=1)
+        own = dense(numbers.T @ (sparse.diags_array(usage) @ numbers))
+        shared = dense(numbers.T @ (edges @ numbers))
+        # E[u v] for two columns' gaps, by how many of the two are clipped.
+        width, end = self.width, (1 + self.width) / 2
+        products = np.array(
+            [1 / 4 + width**2 / 12, (1 / 3 + (end**2 - 1) / 2) / width, (1 / 3 + end - 1) / width]
+        )
+        clipped = has_hard_limits.astype(int)
+        product = products[np.add.outer(clipped, clipped) if clipped.any() else 0]
+        return numbers.T @ usage / 2, product * own + (1 / 2 - product) * shared
+
+    def _pick(self, draws: Array, start: int) -> tuple[Array, Array]:
         if self.in_turn:
-            chosen = np.arange(start, start + len(uniforms))
+            chosen = np.arange(start, start + len(draws))
         elif self.weights is None:
-            chosen = (uniforms[:, 0] * len(self)).astype(np.intp)
+            chosen = (draws[:, 0] * len(self)).astype(np.intp)
         else:
-            chosen = np.searchsorted(self._boundaries, uniforms[:, 0], side="right")
+            chosen = self._lottery.draw(draws[:, 0])
         low, width = (
             values[chosen] if isinstance(values, np.ndarray) else values
             for values in (self.low, self.width)
         )
-        return chosen, uniforms[:, 1] * width + low
-
-    def blend(self, chosen: Array, gaps: Array) -> Blend:
-        ends, near = self.ends.ravel(), 2 * chosen + is_nearer_neighbor(gaps)
-        return Blend(ends[near], ends[near ^ 1], np.minimum(gaps, 1 - gaps))
-
-    def lattice(self, size: int) -> Blend:
-        """Rows spread evenly over segments and gaps, with far less noise than random draws."""
-        steps = np.arange(size) + 0.5
-        return self.blend(*self.pick(np.column_stack([steps / size, steps * _GOLDEN_RATIO % 1])))
+        return chosen, draws[:, 1] * width + low
 
     @cached_property
-    def _boundaries(self) -> Array:
+    def _lottery(self) -> Lottery:
         assert self.weights is not None
-        return np.cumsum(self.weights[:-1])
-
-
-def is_nearer_neighbor(gaps: Array) -> Array:
-    return gaps > 0.5
-
-
-def draw_seed(random_state: Any) -> int:
-    """An int is its own seed. Generators, and NumPy's global one for None, are advanced."""
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    if not isinstance(random_state, np.random.Generator):
-        random_state = check_random_state(random_state)
-    return int.from_bytes(random_state.bytes(16), "little")
-
-
-def uniforms(stream: np.random.SeedSequence, part: slice) -> Array:
-    """New row i always gets draws 2i and 2i + 1, however the rows are split up."""
-    bits = np.random.PCG64(stream)
-    if part.start:
-        bits.advance(2 * int(part.start))
-    return np.random.Generator(bits).random((part.stop - part.start, 2))
-
-
-def class_stream(seed: int, class_index: int, purpose: int = 0) -> np.random.SeedSequence:
-    return np.random.SeedSequence(seed, spawn_key=(class_index, purpose))
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The ``size`` new rows of one class. Any slice of them can be drawn at any time."""
-
-    class_index: int
-    members: Array
-    segments: Segments
-    stream: np.random.SeedSequence
-    size: int
-
-    def draw(self, part: slice) -> tuple[Array, Array]:
-        return self.segments.pick(uniforms(self.stream, part), part.start)
-
-    def blend(self, part: slice, offset: int = 0) -> Blend:
-        return self.segments.blend(*self.draw(slice(offset + part.start, offset + part.stop)))
+        return Lottery(self.weights)

@@ -1,16 +1,30 @@
 """The estimators: one file for each sampler, their base class, and a resampling classifier."""
 
-from .base import SegmentSampler, check_sampler
+from .adasyn import AdasynSampler
+from .base import BaseSampler, check_sampler
+from .borderline import BorderlineSmoteSampler
 from .classifier import ResampledClassifier
+from .fitting import plan_resampling, read_labels, read_source, start_fit, workers_of
+from .safe_cloud import SafeCloudSampler
 from .safe_level import SafeLevelSmoteSampler
-from .simulator import SmoteSimulator
-from .strategy import requested_counts
+from .simulator import SampleJob, SmoteSimulator, finish_simulation, plan_sample, start_simulation
 
 __all__ = [
+    "AdasynSampler",
+    "BaseSampler",
+    "BorderlineSmoteSampler",
     "ResampledClassifier",
+    "SafeCloudSampler",
     "SafeLevelSmoteSampler",
-    "SegmentSampler",
+    "SampleJob",
     "SmoteSimulator",
     "check_sampler",
-    "requested_counts",
+    "finish_simulation",
+    "plan_resampling",
+    "plan_sample",
+    "read_labels",
+    "read_source",
+    "start_fit",
+    "start_simulation",
+    "workers_of",
 ]

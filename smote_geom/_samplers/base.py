@@ -1,17 +1,22 @@
-"""The steps that every sampler shares, from the caller's table to the resampled one."""
+"""The base of every sampler: the shared parameters, and the one rule that a subclass supplies."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar
+from numbers import Integral, Real
+from pathlib import PurePath
+from typing import ClassVar, Self
 
 import numpy as np
 from imblearn.over_sampling.base import BaseOverSampler
+from joblib import Memory
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from .._generation import Plan, Provenance, Segments, class_stream, draw_seed
-from .._space import Neighborhoods, TableNeighborhoods, fit_space, requested_k
-from .._tables import Recipe, Schema, Table, Target, read_table, read_target
+from .._generation import Geometry
+from .._space import SampledClass, Scaling
+from .._tables import ColumnSelection, LinkChoice, TypeChoice
 from .._utils import (
     COLUMN_SELECTIONS,
     POSITIVE,
@@ -19,30 +24,33 @@ from .._utils import (
     THREAD_COUNTS,
     Array,
     Constraints,
+    Container,
     HasMethods,
     Interval,
+    Seed,
     StrOptions,
-    Workers,
-    check_output_fits,
-    check_parameters,
     single_threaded_blas,
     warn,
 )
-from .strategy import requested_counts
+from .fitting import class_model, plan_resampling, read_labels, read_source, workers_of
+from .strategy import Strategy
 
 
-@dataclass(frozen=True)
-class SampledClass:
-    """A class that gets segments, and the k that its size allows."""
+# scikit-learn reads parameters from the signature of __init__, which the dataclass writes.
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseSampler(BaseOverSampler):
+    """An oversampler. A subclass adds its own parameters and ``choose_geometry``, and no more."""
 
-    index: int
-    label: Any
-    members: Array
-    k: int
-
-
-class SegmentSampler(BaseOverSampler):
-    """An oversampler whose rows lie on segments. A subclass only chooses the segments."""
+    sampling_strategy: Strategy = "auto"
+    k_neighbors: int | BaseEstimator = 5
+    scaling: Scaling = "auto"
+    categorical_features: ColumnSelection = "auto"
+    column_types: TypeChoice = "auto"
+    linked_columns: LinkChoice = "auto"
+    memory: str | PurePath | Memory | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     _parameter_constraints: ClassVar[Constraints] = {
         "sampling_strategy": [
@@ -53,32 +61,33 @@ class SegmentSampler(BaseOverSampler):
         ],
         "k_neighbors": [POSITIVE, HasMethods(["fit", "kneighbors"])],
         "scaling": [
-            StrOptions({"auto", "standard", "robust", "minmax"}),
+            StrOptions({"auto", "standard", "robust", "minmax", "relevance"}),
             HasMethods(["fit", "transform"]),
             None,
         ],
         "categorical_features": COLUMN_SELECTIONS,
+        "column_types": [StrOptions({"auto", "dtypes"}), Mapping],
+        "linked_columns": [StrOptions({"auto"}), list, tuple, None],
+        "memory": [str, PurePath, HasMethods(["cache"]), None],
         "random_state": SEEDS,
         "n_jobs": THREAD_COUNTS,
         "verbose": ["verbose"],
     }
 
-    sampling_strategy: Any
-    k_neighbors: Any
-    scaling: Any
-    categorical_features: Any
-    random_state: Any
-    n_jobs: int | None
-    verbose: bool
-
     @abstractmethod
-    def _segments(
-        self, classes: list[SampledClass], neighborhoods: Neighborhoods, target: Target, seed: int
-    ) -> list[Segments]:
-        """Return the segments of each class."""
+    def choose_geometry(self, rows: SampledClass) -> Geometry:
+        """The sampler's rule: how likely each row of a class is as a base, and its parents."""
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def fit(self, X: Container, y: Container) -> Self:
+        """Set every attribute that ``fit_resample`` sets, without building the rows."""
+        source = read_source(self, X)
+        plan_resampling(self, source, read_labels(self, y, len(source.table)), builds_rows=False)
+        return self
+
+    def fit_resample(self, X: Container, y: Container) -> tuple[Container, Container]:
         """Return the original rows, unchanged and in order, then new rows, class by class.
+
+        The sampler keeps no cell of X.
 
         Parameters
         ----------
@@ -92,118 +101,47 @@ class SegmentSampler(BaseOverSampler):
         """
         return self._fit_resample(X, y)
 
-    def _fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        with single_threaded_blas():
-            table = self._read(X)
-            target = self._read_target(y, len(table))
-            requested = requested_counts(self.sampling_strategy, target)
-            check_output_fits(
-                len(table) + self._most_new_rows(requested, target), table.bytes_per_row()
-            )
-            neighborhoods = self._neighborhoods(table)
-            plans = self._plan(requested, neighborhoods, target)
-            recipes = self._recipes(plans, neighborhoods, target)
-            X_resampled = table.build(recipes, True, self._workers)
-            firsts = np.array([plan.members[0] for plan in plans], np.intp)
-            sizes = np.array([plan.size for plan in plans], np.intp)
-            return X_resampled, target.with_repeats(firsts, sizes)
-
-    @property
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
-
-    def _start_fit(self) -> None:
-        """Check the parameters, and forget any earlier fit."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[-2] != "_"]:
-            delattr(self, name)
-        check_parameters(self)
-        requested_k(self.k_neighbors)
-
-    def _read(self, X: Any) -> Table:
-        self._start_fit()
-        table = read_table(X, self.categorical_features)
-        self._record_columns(table.schema)
-        return table
-
-    def _record_columns(self, schema: Schema) -> None:
-        self.n_features_in_ = len(schema.names)
-        if all(isinstance(name, str) for name in schema.names):
-            self.feature_names_in_ = np.array(schema.names, object)
-
-    def _read_target(self, y: Any, n_rows: int) -> Target:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        return read_target(y, n_rows)
-
-    def _neighborhoods(self, table: Table) -> TableNeighborhoods:
-        space = fit_space(table, self.scaling, has_missing=table.check(self._workers))
-        self.scaling_ = space.scaling
-        return TableNeighborhoods(table, space, self.k_neighbors, self._workers)
-
-    def _classes_to_sample(self, requested: dict[int, int]) -> list[int]:
-        return [index for index, count in requested.items() if count]
-
-    def _most_new_rows(self, requested: dict[int, int], target: Target) -> int:
-        return sum(requested.values())
-
-    def _plan(
-        self, requested: dict[int, int], neighborhoods: Neighborhoods, target: Target
-    ) -> list[Plan]:
-        """Decide every new row, without touching a cell."""
-        seed = draw_seed(self.random_state)
-        classes = self._describe(self._classes_to_sample(requested), target)
-        plans = []
-        for one, segments in zip(
-            classes, self._segments(classes, neighborhoods, target, seed), strict=True
-        ):
-            size = len(segments) if segments.in_turn or not len(segments) else requested[one.index]
-            plans.append(
-                Plan(one.index, one.members, segments, class_stream(seed, one.index), size)
-            )
-        made = requested | {plan.class_index: plan.size for plan in plans}
-        self.sampling_strategy_ = {target.labels[index]: size for index, size in made.items()}
-        self.provenance_ = Provenance(plans, len(target.codes), keeps_originals=True)
-        return plans
-
-    def _describe(self, indices: list[int], target: Target) -> list[SampledClass]:
-        k = requested_k(self.k_neighbors)
-        classes = []
-        for index, members in zip(indices, target.members(indices), strict=True):
-            label = target.labels[index]
-            name = "X" if label is None else f"Class {label!r}"
-            if len(members) == 1:
-                raise ValueError(
-                    f"{name} has only 1 sample, and a new row needs two parents. Drop that row, "
-                    "or leave its class out of fit_resample with a sampling_strategy dict that "
-                    "lists the other classes."
+    def _fit_resample(self, X: Container, y: Container) -> tuple[Container, Container]:
+        with self._one_blas_thread():
+            source = read_source(self, X)
+            target = read_labels(self, y, len(source.table))
+            rules, plans = plan_resampling(self, source, target)
+            requests = [
+                class_model(self, source, rules, plan.members, plan.geometry).rows_to_build(
+                    source.class_rows(plan.members), rules, plan
                 )
-            if len(members) <= k:
-                warn(
-                    f"{name} has only {len(members)} rows, too few for k={k}. "
-                    f"Using k={len(members) - 1} for it."
-                )
-            classes.append(SampledClass(index, label, members, min(k, len(members) - 1)))
-        self.k_neighbors_ = {one.label: one.k for one in classes}
-        return classes
+                for plan in plans
+            ]
+            X_resampled = source.table.build(requests, True, workers_of(self))
+        firsts = np.array([plan.members[0] for plan in plans], np.intp)
+        sizes = np.array([plan.size for plan in plans], np.intp)
+        assert target.storage is not None
+        return X_resampled, target.storage.with_repeats(firsts, sizes)
 
-    def _recipes(
-        self, plans: list[Plan], neighborhoods: TableNeighborhoods, target: Target
-    ) -> list[Recipe]:
-        return [
-            Recipe(neighborhoods.rows_of(plan.members), plan.size, plan.blend) for plan in plans
-        ]
+    def _one_blas_thread(self) -> AbstractContextManager[object]:
+        """Setting the limit once saves each step doing so, but a user's estimator keeps its own."""
+        runs_user_code = not (
+            isinstance(self.k_neighbors, Integral) and isinstance(self.scaling, str | None)
+        )
+        return nullcontext() if runs_user_code else single_threaded_blas()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.allow_nan = True
         return tags
 
 
-def check_sampler(sampler: Any) -> None:
-    if not isinstance(sampler, SegmentSampler):
+def or_all_rows(base_weights: Array, rows: SampledClass, condition: str) -> Array | None:
+    """Return the weights, or warn and return None for equal ones if no row qualifies."""
+    if base_weights.any():
+        return base_weights
+    warn(f"Class {rows.label!r} has no row that {condition}, so all its rows are used as bases.")
+    return None
+
+
+def check_sampler(sampler: object) -> None:
+    if not isinstance(sampler, BaseSampler):
         raise TypeError(
-            f"sampler must be a SmoteSimulator or a SafeLevelSmoteSampler. Got {sampler!r}."
+            f"sampler must be one of smote_geom's, such as SafeCloudSampler(). Got {sampler!r}."
         )

@@ -1,39 +1,42 @@
 """Safe-Level-SMOTE (Bunkhumpornpat, Sinapiromsaran and Lursinsap, 2009)."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from math import ceil
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from .._generation import Plan, Segments, class_stream, uniforms
-from .._space import Neighborhoods, requested_k
-from .._tables import Target
-from .._utils import POSITIVE, Array, blocks, warn
-from .base import SampledClass, SegmentSampler
-from .strategy import requested_counts
+from .._generation import OWN_DRAWS, Segments, uniforms
+from .._space import SampledClass
+from .._utils import POSITIVE, Array, StrOptions, warn
+from .base import BaseSampler
 
 
-class SafeLevelSmoteSampler(SegmentSampler):
+@dataclass(kw_only=True, repr=False, eq=False)
+class SafeLevelSmoteSampler(BaseSampler):
     """SMOTE that places each new row closer to the safer of its two parents.
 
     A row's safe level is the number of rows of its own class among its ``m_neighbors``
     nearest rows of all classes. Both parents always belong to the new row's class.
 
+    It has the shared parameters and attributes that :class:`SmoteSimulator` describes.
+
     Parameters
     ----------
-    sampling_strategy, k_neighbors, scaling, categorical_features, random_state, n_jobs, verbose
-        As in :class:`SmoteSimulator`.
-    m_neighbors : int, default=None
-        Rows that a safe level looks at, or all other rows if there are fewer. None means k.
+    m_neighbors : "auto", int or None, default="auto"
+        Rows that a safe level looks at, or all other rows if there are fewer. None means k, as
+        in the paper. So does "auto", unless a class of n rows among N would then get mostly
+        copies or no rows: it widens to 2N/n for that class.
     single_pass : bool, default=False
         Use each row of a targeted class as the base once, as the paper does.
-        ``sampling_strategy`` then only picks the classes.
+        ``sampling_strategy`` then only picks the classes, and "auto" never widens.
 
     Attributes
     ----------
     safe_levels_ : ndarray of shape (n_samples,)
         -1 in classes that were not sampled.
-    sampling_strategy_, k_neighbors_, scaling_, provenance_, n_features_in_, feature_names_in_
-        As in :class:`SmoteSimulator`.
+    m_neighbors_ : dict
+        The m used for each sampled class.
 
     Examples
     --------
@@ -45,84 +48,33 @@ class SafeLevelSmoteSampler(SegmentSampler):
     ((569, 30), (714, 30))
     """
 
-    _parameter_constraints: ClassVar = SegmentSampler._parameter_constraints | {
-        "m_neighbors": [POSITIVE, None],
+    m_neighbors: Literal["auto"] | int | None = "auto"
+    single_pass: bool = False
+
+    _parameter_constraints: ClassVar = BaseSampler._parameter_constraints | {
+        "m_neighbors": [POSITIVE, StrOptions({"auto"}), None],
         "single_pass": ["boolean"],
     }
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        k_neighbors: Any = 5,
-        m_neighbors: int | None = None,
-        scaling: Any = "auto",
-        categorical_features: Any = "auto",
-        single_pass: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.k_neighbors = k_neighbors
-        self.m_neighbors = m_neighbors
-        self.scaling = scaling
-        self.categorical_features = categorical_features
-        self.single_pass = single_pass
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    def choose_geometry(self, rows: SampledClass) -> Segments:
+        graph = rows.neighbors()
+        if self.single_pass:
+            draws = uniforms(rows.seed, (rows.index, OWN_DRAWS), slice(0, len(rows)))
+            graph = np.take_along_axis(graph, (draws[:, :1] * rows.k).astype(np.intp), axis=1)
+        asked = None if isinstance(self.m_neighbors, str) else self.m_neighbors
+        levels, m = rows.safe_levels(asked or rows.requested_k)
+        segments = _safe_segments(graph, levels, self.single_pass)
+        wide = m_for_two_by_chance(len(rows), rows.n_other_rows)
+        if self.m_neighbors == "auto" and not self.single_pass and _problem(segments) and wide > m:
+            segments = _safe_segments(graph, rows.safe_levels(wide, rows.n_other_rows)[0], False)
+        if problem := _problem(segments):
+            warn(f"Class {rows.label!r} {problem}. Use a larger m_neighbors, or SmoteSimulator.")
+        return segments
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Set every attribute that ``fit_resample`` sets, without building the rows."""
-        table = self._read(X)
-        target = self._read_target(y, len(table))
-        requested = requested_counts(self.sampling_strategy, target)
-        self._plan(requested, self._neighborhoods(table), target)
-        return self
 
-    def _classes_to_sample(self, requested: dict[int, int]) -> list[int]:
-        return list(requested) if self.single_pass else super()._classes_to_sample(requested)
-
-    def _most_new_rows(self, requested: dict[int, int], target: Target) -> int:
-        return len(target.codes) if self.single_pass else super()._most_new_rows(requested, target)
-
-    def _segments(
-        self, classes: list[SampledClass], neighborhoods: Neighborhoods, target: Target, seed: int
-    ) -> list[Segments]:
-        self.safe_levels_ = np.full(len(target.codes), -1, np.int32)
-        if not classes:
-            return []
-        members = [one.members for one in classes]
-        m = min(self.m_neighbors or requested_k(self.k_neighbors), len(target.codes) - 1)
-        graphs = neighborhoods.within_classes(members, [one.k for one in classes])
-        surroundings = neighborhoods.among_all_rows(members, int(m))
-        all_segments = []
-        for one, graph, nearest in zip(classes, graphs, surroundings, strict=True):
-            levels = np.count_nonzero(target.codes[nearest] == one.index, axis=1)
-            self.safe_levels_[one.members] = levels
-            if self.single_pass:
-                draws = uniforms(class_stream(seed, one.index, purpose=1), slice(0, len(graph)))
-                graph = np.take_along_axis(graph, (draws[:, :1] * one.k).astype(np.intp), axis=1)
-            all_segments.append(_safe_segments(graph, levels, self.single_pass))
-        return all_segments
-
-    def _plan(
-        self, requested: dict[int, int], neighborhoods: Neighborhoods, target: Target
-    ) -> list[Plan]:
-        plans = super()._plan(requested, neighborhoods, target)
-        for plan in plans:
-            if not plan.size:
-                problem = "gets no new rows: no row has one of its class among its m nearest"
-            elif _is_mostly_copies(plan):
-                problem = "is nearly all noise, so more than half of its new rows are copies"
-            else:
-                continue
-            warn(
-                f"Class {target.labels[plan.class_index]!r} {problem}. "
-                "Use a larger m_neighbors, or SmoteSimulator."
-            )
-        return plans
+def m_for_two_by_chance(n_members: int, n_others: int) -> int:
+    """Among so many random rows, two are of the class. Fewer cannot tell noise from signal."""
+    return ceil(2 * (n_members + n_others) / n_members)
 
 
 def _safe_segments(graph: Array, levels: Array, in_turn: bool) -> Segments:
@@ -139,10 +91,9 @@ def _safe_segments(graph: Array, levels: Array, in_turn: bool) -> Segments:
     return Segments(ends, np.where(base < neighbor, 1 - width, 0), width, in_turn=in_turn)
 
 
-def _is_mostly_copies(plan: Plan) -> bool:
-    is_copy = np.asarray(plan.segments.width) == 0
-    if plan.size > 10**6:
-        # So many draws follow the segments' share, and counting them could take very long.
-        return bool(is_copy.mean() > 0.5)
-    parts = blocks(plan.size, 2**15) if is_copy.any() else []
-    return sum(int(np.count_nonzero(is_copy[plan.draw(part)[0]])) for part in parts) > plan.size / 2
+def _problem(segments: Segments) -> str | None:
+    if not len(segments):
+        return "gets no new rows: no row has one of its class among its m nearest"
+    if np.mean(segments.width == 0) > 0.5:
+        return "is nearly all noise, so more than half of its new rows are copies"
+    return None

@@ -1,47 +1,52 @@
 """SMOTE (Chawla, Bowyer, Hall and Kegelmeyer, 2002), as an oversampler and as a simulator."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
 
 import numpy as np
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._generation import (
-    ClassModel,
-    Plan,
+    SPARE_NEIGHBORS,
+    ClassPlan,
+    Clouds,
+    Geometry,
+    MixedPlan,
     Provenance,
     Segments,
+    Simulation,
+    balanced_clouds,
+    balanced_segments,
     draw_seed,
-    search_width,
-    segment_moments,
-    smote_segments,
 )
-from .._space import Neighborhoods, TableNeighborhoods
-from .._tables import (
-    ColumnTable,
-    Recipe,
-    SparseTable,
-    Table,
-    Target,
-    class_index,
-    one_class,
-    read_target,
-)
+from .._space import MemorySource, SampledClass
+from .._tables import class_index, one_class, read_target
 from .._utils import (
     NOT_NEGATIVE,
     POSITIVE,
     SEEDS,
     Array,
+    Container,
+    Seed,
     StrOptions,
+    Workers,
     accepts,
-    check_covariance_fits,
     check_output_fits,
 )
-from .base import SampledClass, SegmentSampler
+from .base import BaseSampler
+from .fitting import Fit, class_model, read_source, workers_of
+from .strategy import labels_array
+
+_SAMPLE_CONSTRAINTS = {"n_samples": [NOT_NEGATIVE], "random_state": SEEDS, "return_y": ["boolean"]}
 
 
-class SmoteSimulator(SegmentSampler):
-    """Make new rows between real rows and their nearest neighbours of the same class.
+@dataclass(kw_only=True, repr=False, eq=False)
+class SmoteSimulator(BaseSampler):
+    """Make new rows from real rows and their nearest neighbours of the same class.
+
+    All parameters but ``geometry`` and ``preserve`` are shared by every sampler.
 
     Parameters
     ----------
@@ -50,36 +55,54 @@ class SmoteSimulator(SegmentSampler):
         float lifts each smaller class to that share of the largest.
     k_neighbors : int or NearestNeighbors-like estimator, default=5
         An estimator is cloned, and its ``n_neighbors`` counts the row itself.
-    scaling : {"auto", "standard", "robust", "minmax"}, transformer or None, default="auto"
-        Steers who is whose neighbour; the output keeps its units. "auto" is None if all
-        columns are numbers, and "standard" otherwise. A transformer is cloned, and is given
-        the number columns as an unnamed float matrix.
+    scaling : {"auto", "standard", "robust", "minmax", "relevance"}, transformer or None
+        Steers who is whose neighbour; the output keeps its units. The default, "auto", is None
+        if all columns are numbers, and "standard" otherwise. "relevance" also weights each
+        column by how much it says about the class. A transformer is cloned, and is given the
+        number columns as an unnamed float matrix.
     categorical_features : "auto", names, positions, mask or callable, default="auto"
-        Columns to treat as categories, besides the bool, string and category columns.
-    preserve : {"moments", "marginals"} or None, default=None
-        None is plain SMOTE, which shrinks variances. "moments" keeps the mean and the
-        covariance exactly, and may leave the data's range. "marginals" keeps each column's
-        distribution and range.
+        Columns to treat as categories, besides those that are inferred.
+    column_types : "auto", "dtypes" or dict, default="auto"
+        "auto" infers each type from the values, and "dtypes" trusts the dtypes. A dict from name
+        or position to "continuous", "whole", "levels", "category" or "identifier" overrules some.
+    linked_columns : "auto", list of lists of columns, or None, default="auto"
+        "auto" learns the relations that hold in every row, and keeps them in new rows. A list
+        adds groups that always come whole from one parent.
+    memory : path or joblib.Memory, default=None
+        Caches neighbours, so that a grid over k searches once for each fold.
     random_state : int, RandomState, Generator or None, default=None
     n_jobs : int, default=None
         Threads. None follows the BLAS thread limit in force, and -1 uses all cores.
     verbose : bool, default=False
         Show a progress bar during the neighbour search.
+    geometry : {"segment", "cloud"}, default="segment"
+        A row lies between two parents, as in SMOTE, or in a cloud among several. Clouds make
+        rows that are newer, the more so the larger k is.
+    preserve : {"moments", "marginals"} or None, default=None
+        "moments" keeps the mean and the covariance exactly, and may leave the data's range.
+        "marginals" keeps each column's distribution and range.
 
     Attributes
     ----------
     sampling_strategy_ : dict
         After ``fit_resample``: the number of new rows of each targeted class.
     provenance_ : Provenance
-        After ``fit_resample``: the parents and the gap of each new row.
+        After ``fit_resample``: the parents and weights of each new row.
+    column_types_ : mapping
+        Each column's name or position, and its type.
+    links_ : list of str
     k_neighbors_ : dict
         The k used for each modelled class. Without y, the class is None.
-    balance_ : dict
-        Under ``preserve``: each class's ``extra_edges`` and ``copy_share``.
     scaling_ : str, fitted transformer or None
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if all column names are strings.
+    balance_ : dict
+        Under ``preserve``: each class's ``extra_edges`` and ``copy_share``.
+    classes_ : ndarray
+        After ``fit`` with y: the sorted labels.
+    simulation_ : object
+        After ``fit``: a copy of the real rows, and all else that ``sample`` needs.
 
     Examples
     --------
@@ -88,180 +111,156 @@ class SmoteSimulator(SegmentSampler):
     >>> X, y = load_iris(return_X_y=True)
     >>> SmoteSimulator(random_state=0).fit_resample(X[:70], y[:70])[0].shape
     (100, 4)
-    >>> SmoteSimulator(preserve="marginals").fit(X, y).sample(1000, label=1).shape
-    (1000, 4)
+    >>> simulator = SmoteSimulator(geometry="cloud", preserve="marginals", k_neighbors=15)
+    >>> X_new, y_new = simulator.fit(X, y).sample(1000, return_y=True)
+    >>> X_new.shape, y_new.shape
+    ((1000, 4), (1000,))
     """
 
-    _parameter_constraints: ClassVar = SegmentSampler._parameter_constraints | {
-        "preserve": [StrOptions({"moments", "marginals"}), None]
+    geometry: Literal["segment", "cloud"] = "segment"
+    preserve: Literal["moments", "marginals"] | None = None
+
+    _parameter_constraints: ClassVar = BaseSampler._parameter_constraints | {
+        "geometry": [StrOptions({"segment", "cloud"})],
+        "preserve": [StrOptions({"moments", "marginals"}), None],
     }
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        k_neighbors: Any = 5,
-        scaling: Any = "auto",
-        categorical_features: Any = "auto",
-        preserve: str | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.k_neighbors = k_neighbors
-        self.scaling = scaling
-        self.categorical_features = categorical_features
-        self.preserve = preserve
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    def choose_geometry(self, rows: SampledClass) -> Geometry:
+        is_cloud = self.geometry == "cloud"
+        if self.preserve is None:
+            return (Clouds if is_cloud else Segments).of_graph(rows.neighbors())
+        balanced = balanced_clouds if is_cloud else balanced_segments
+        return balanced(rows.neighbors(SPARE_NEIGHBORS), rows.k)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Container, y: Container = None) -> Self:
         """Model every class, or without y all of X as one. ``sampling_strategy`` is not used."""
-        table = self._read(X)
-        target = one_class(len(table)) if y is None else read_target(y, len(table))
-        classes = self._describe(list(range(len(target.labels))), target)
-        neighborhoods = self._neighborhoods(table)
-        all_segments = self._segments(classes, neighborhoods, target, seed=0)
-        parts = [(c.index, c.members, s) for c, s in zip(classes, all_segments, strict=True)]
-        self._keep_models(parts, neighborhoods, target)
+        fit = start_simulation(self, read_source(self, X), y)
+        self.simulation_ = finish_simulation(fit)
+        if y is not None:
+            self.classes_ = labels_array(fit.neighborhoods.target)
         return self
 
+    @accepts(**_SAMPLE_CONSTRAINTS)
     def sample(
         self,
         n_samples: int,
         *,
-        label: Any = None,
-        random_state: Any = None,
+        label: object = None,
+        random_state: Seed = None,
+        return_y: bool = False,
         return_provenance: bool = False,
-    ) -> Any:
+    ) -> Container:
         """Return new rows only, in the container and dtypes of the fitted X.
 
         Parameters
         ----------
         n_samples : int
         label : default=None
-            The class to simulate. Needed if more than one was modelled.
+            The class to simulate. None mixes all classes in their real proportions.
         random_state : int, RandomState, Generator or None, default=None
             None follows the constructor's, so with an int there two calls give the same rows.
-        return_provenance : bool, default=False
-            Return ``(rows, provenance)``.
+        return_y, return_provenance : bool, default=False
+            Return a tuple: the rows, their labels in y's container, and their provenance.
         """
-        model, plan = self._plan_sample(n_samples, label, random_state)
-        check_output_fits(plan.size, model.rows.bytes_per_row())
-        rows = model.build(plan, slice(0, plan.size), self._workers)
-        if return_provenance:
-            return rows, Provenance([plan], self._n_rows_, keeps_originals=False)
-        return rows
+        job = plan_sample(self, n_samples, label, random_state, return_y)
+        check_output_fits(job.plan.size, job.simulation.rows.bytes_per_row())
+        result = job.build(slice(0, job.plan.size), workers_of(self))
+        if not return_provenance:
+            return result
+        provenance = Provenance([job.plan], len(job.simulation.rows), keeps_originals=False)
+        return (*result, provenance) if return_y else (result, provenance)
 
-    @accepts(batch_size=[POSITIVE])
+    @accepts(**_SAMPLE_CONSTRAINTS, batch_size=[POSITIVE])
     def iter_samples(
         self,
         n_samples: int,
         *,
         batch_size: int = 65_536,
-        label: Any = None,
-        random_state: Any = None,
-    ) -> Iterator[Any]:
-        """Yield the rows that ``sample`` would return, at most ``batch_size`` at a time."""
-        model, plan = self._plan_sample(n_samples, label, random_state)
-        check_output_fits(min(int(batch_size), plan.size), model.rows.bytes_per_row())
-        return (
-            model.build(plan, slice(start, min(start + int(batch_size), plan.size)), self._workers)
-            for start in range(0, plan.size, batch_size)
-        )
+        label: object = None,
+        random_state: Seed = None,
+        return_y: bool = False,
+    ) -> Iterator[Container]:
+        """Yield what ``sample`` would return, at most ``batch_size`` rows at a time."""
+        job, step = plan_sample(self, n_samples, label, random_state, return_y), int(batch_size)
+        size = job.plan.size
+        check_output_fits(min(step, size), job.simulation.rows.bytes_per_row())
+        parts = (slice(start, min(start + step, size)) for start in range(0, size, step))
+        return (job.build(part, workers_of(self)) for part in parts)
 
-    def moments(self, label: Any = None) -> tuple[Array, Array]:
+    def moments(self, label: object = None) -> tuple[Array, Array]:
         """Return the exact mean and covariance of new rows, with no sampling noise.
 
-        They cover the number and time columns in order, with times in seconds, before
-        rounding and before the map of ``preserve="marginals"``. Entries of a column with
-        missing cells are NaN.
+        They cover the number and time columns in order, with times in seconds. They are those of
+        the weighted sums: before clipping, column types, links and the map of "marginals".
+        Entries of a column with missing cells are NaN. ``label=None`` mixes all classes.
 
         Returns
         -------
         mean : ndarray of shape (n_numeric,)
         covariance : ndarray of shape (n_numeric, n_numeric)
         """
-        model = self._model(label)
-        rows, numeric = model.rows, model.rows.schema.numeric
-        check_covariance_fits(len(numeric))
-        clipped = None
-        if self.preserve and isinstance(rows, ColumnTable):
-            clipped = np.array([rows.column(at).stays_on_segment for at in numeric], bool)
-        return segment_moments(rows.numbers(), model.segments, clipped)
+        simulation = _simulation(self)
+        if label is not None or len(simulation.models) == 1:
+            return simulation.moments(_index_of(simulation, label) or 0)
+        shares = [len(model.members) / len(simulation.rows) for model in simulation.models]
+        means, covariances = zip(*map(simulation.moments, range(len(shares))), strict=True)
+        mean = np.average(means, axis=0, weights=shares)
+        between = (means - mean).T * shares @ (means - mean)
+        return mean, np.average(covariances, axis=0, weights=shares) + between
 
-    def _read(self, X: Any) -> Table:
-        table = super()._read(X)
-        if self.preserve == "marginals" and isinstance(table, SparseTable):
-            raise ValueError(
-                "preserve='marginals' would densify sparse X. "
-                "Use preserve='moments', or pass dense data."
-            )
-        return table
-
-    def _segments(
-        self, classes: list[SampledClass], neighborhoods: Neighborhoods, target: Target, seed: int
-    ) -> list[Segments]:
-        widths = [search_width(one.k, len(one.members), self.preserve) for one in classes]
-        graphs = neighborhoods.within_classes([one.members for one in classes], widths)
-        results = {
-            one.label: smote_segments(graph, one.k, self.preserve)
-            for one, graph in zip(classes, graphs, strict=True)
-        }
-        if self.preserve:
-            self.balance_ = {label: balance for label, (_, balance) in results.items()}
-        return [segments for segments, _ in results.values()]
-
-    def _recipes(
-        self, plans: list[Plan], neighborhoods: TableNeighborhoods, target: Target
-    ) -> list[Recipe]:
-        parts = [(plan.class_index, plan.members, plan.segments) for plan in plans]
-        self._keep_models(parts, neighborhoods, target)
-        return [
-            model.recipe(plan, slice(0, plan.size))
-            for model, plan in zip(self._models_.values(), plans, strict=True)
-        ]
-
-    def _keep_models(
-        self,
-        parts: list[tuple[int, Array, Segments]],
-        neighborhoods: TableNeighborhoods,
-        target: Target,
-    ) -> None:
-        self._n_rows_ = len(target.codes)
-        self._models_ = {
-            target.labels[index]: ClassModel.fit(
-                index,
-                members,
-                neighborhoods.rows_of(members),
-                segments,
-                self.preserve,
-                self._workers,
-            )
-            for index, members, segments in parts
-        }
-
-    def _model(self, label: Any) -> ClassModel:
-        check_is_fitted(self, "_models_", msg="%(name)s holds no rows yet. Call fit first.")
-        labels = list(self._models_)
-        if label is None and len(labels) == 1:
-            return self._models_[labels[0]]
-        if label is None and labels:
-            raise ValueError(f"Several classes were modelled. Pass label=, one of {labels[:20]}.")
-        advice = " fit(X, y) models every class, and fit_resample only those that it enlarges."
-        return self._models_[labels[class_index(labels, label, "label", advice)]]
-
-    @accepts(n_samples=[NOT_NEGATIVE], random_state=SEEDS)
-    def _plan_sample(
-        self, n_samples: int, label: Any, random_state: Any
-    ) -> tuple[ClassModel, Plan]:
-        model = self._model(label)
-        seed = draw_seed(self.random_state if random_state is None else random_state)
-        return model, model.plan(int(n_samples), seed)
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
+
+
+def start_simulation(simulator: SmoteSimulator, source: MemorySource, y: Container) -> Fit:
+    n_rows = len(source.table)
+    target = one_class(n_rows) if y is None else read_target(y, n_rows)
+    return Fit.start(simulator, source, target, list(range(len(target.labels))))
+
+
+def finish_simulation(fit: Fit, k: int | None = None) -> Simulation:
+    """Given several values of k, the largest first, one search serves them all."""
+    source = fit.source
+    assert isinstance(source, MemorySource)
+    geometries, rules = fit.finish(k)
+    models = [
+        class_model(fit.sampler, source, rules, rows.members, geometry)
+        for rows, geometry in zip(fit.classes, geometries, strict=True)
+    ]
+    return Simulation.of(source.table, rules, models, fit.neighborhoods.target)
+
+
+@dataclass(frozen=True)
+class SampleJob:
+    """One call's rows, of which any slice can be built."""
+
+    simulation: Simulation
+    plan: ClassPlan | MixedPlan
+    return_y: bool
+
+    def build(self, part: slice, workers: Workers) -> Container:
+        rows = self.simulation.build(self.plan, part, workers)
+        return (rows, self.simulation.build_labels(self.plan, part)) if self.return_y else rows
+
+
+def plan_sample(
+    simulator: SmoteSimulator, n_samples: int, label: object, random_state: Seed, return_y: bool
+) -> SampleJob:
+    simulation = _simulation(simulator)
+    if return_y and simulation.label_examples is None:
+        raise ValueError("return_y=True needs labels, but fit was given no y. Call fit(X, y).")
+    seed = draw_seed(simulator.random_state if random_state is None else random_state)
+    plan = simulation.plan(int(n_samples), _index_of(simulation, label), seed)
+    return SampleJob(simulation, plan, return_y)
+
+
+def _simulation(simulator: SmoteSimulator) -> Simulation:
+    message = "%(name)s holds no rows. Call fit(X, y) first: fit_resample keeps none."
+    check_is_fitted(simulator, "simulation_", msg=message)
+    return simulator.simulation_
+
+
+def _index_of(simulation: Simulation, label: object) -> int | None:
+    return None if label is None else class_index(simulation.labels, label, "label")

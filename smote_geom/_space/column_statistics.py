@@ -9,15 +9,18 @@ from typing import Self
 
 import numpy as np
 
+from .._tables import SUBSET_ROWS, Table
 from .._utils import Array, Matrix, add_rows_in_turn, blocks, dense, spread_positions
 
-_SUBSET_ROWS = 100_000
 # The interquartile range of a standard normal distribution.
 _NORMAL_IQR = 1.3489795003921634
 
 
-def subset_positions(n_rows: int) -> Array:
-    return spread_positions(n_rows, _SUBSET_ROWS)
+def column_extremes(table: Table) -> tuple[Array, Array]:
+    """The ``extremes`` of the number and time columns, with NaN for the others."""
+    low, high = np.full((2, len(table.schema.names)), np.nan)
+    low[table.schema.numeric], high[table.schema.numeric] = extremes(table.numbers())
+    return low, high
 
 
 def extremes(numbers: Matrix) -> tuple[Array, Array]:
@@ -46,7 +49,9 @@ class ColumnStatistics:
     @classmethod
     def of(cls, numbers: Matrix) -> Self:
         n_rows = numbers.shape[0]
-        subset = numbers if n_rows <= _SUBSET_ROWS else numbers[subset_positions(n_rows)]
+        subset = (
+            numbers if n_rows <= SUBSET_ROWS else numbers[spread_positions(n_rows, SUBSET_ROWS)]
+        )
         return cls(subset, *extremes(numbers), n_rows)
 
     def ranges(self) -> Array:

@@ -1,29 +1,19 @@
-"""The two neighbour questions that samplers ask, answered through ``NearestNeighbors``."""
+"""The two questions that samplers ask about a class: its own neighbours, and its safe levels."""
 
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Protocol
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.neighbors import VALID_METRICS_SPARSE
+from sklearn.base import BaseEstimator
 
-from .._neighbors import ExactNeighbors, is_euclidean
-from .._tables import SparseTable, Table
-from .._utils import Array, Matrix, Workers, dense, ring_keys
-from .scaling import SearchSpace
-
-
-class Neighborhoods(Protocol):
-    """``members`` are the row positions of some classes. No row is its own neighbour."""
-
-    def within_classes(self, members: list[Array], widths: list[int]) -> list[Array]:
-        """Each row's nearest rows of its class, as positions within the class."""
-
-    def among_all_rows(self, members: list[Array], width: int) -> list[Array]:
-        """Each row's nearest rows of any class, as positions in the table."""
+from .._tables import Target
+from .._utils import Array
+from .relevance import class_and_others, relevance_spaces
+from .search_space import SearchSpace
+from .source import Search, Source
 
 
-def requested_k(k_neighbors: Any) -> int:
+def requested_k(k_neighbors: int | BaseEstimator) -> int:
     """The number of neighbours apart from the row itself."""
     if isinstance(k_neighbors, Integral):
         return int(k_neighbors)
@@ -41,66 +31,112 @@ def requested_k(k_neighbors: Any) -> int:
     return int(count) - 1
 
 
-def without_self(neighbors: Array, own: Array) -> Array:
-    """Drop each row's own position, or its last neighbour if duplicates crowded it out."""
-    is_own = neighbors == own[:, None]
-    is_own[:, -1] |= ~is_own.any(axis=1)
-    return neighbors[~is_own].reshape(len(own), -1)
+class Neighborhoods:
+    """Answers for the sampled classes. The first question of a kind searches for all of them.
 
-
-class TableNeighborhoods:
-    """Neighbourhoods of a table in memory."""
+    ``safe_levels`` maps a class's index to the last m and levels that it asked for.
+    """
 
     def __init__(
-        self, table: Table, space: SearchSpace, k_neighbors: Any, workers: Workers
+        self, source: Source, space: SearchSpace, target: Target, members: dict[int, Array]
     ) -> None:
-        self._table, self._space, self._workers = table, space, workers
-        self._estimator = None if isinstance(k_neighbors, Integral) else k_neighbors
-        self._class_rows: dict[int, Table] = {}
+        self._source, self._space, self.target, self.members = source, space, target, members
+        self._spaces = dict.fromkeys(members, space)
+        if space.scaling == "relevance":
+            self._spaces = relevance_spaces(source, space, target, members)
+        self._graphs: dict[int, Array] = {}
+        self._levels_by_m: dict[int, dict[int, Array]] = {}
+        self.safe_levels: dict[int, tuple[int, Array]] = {}
 
-    def rows_of(self, members: Array) -> Table:
-        """A copy of one class's rows, made once."""
-        first = int(members[0])
-        if first not in self._class_rows:
-            self._class_rows[first] = self._table.take(members)
-        return self._class_rows[first]
+    def within_class(self, index: int, width: int) -> Array:
+        found = self._graphs.get(index)
+        if found is None or found.shape[1] < min(width, len(found) - 1):
+            asked = {index: self.members[index]} if self._graphs else self.members
+            searches = [
+                Search(self._spaces[one], [rows], rows, min(width, len(rows) - 1))
+                for one, rows in asked.items()
+            ]
+            self._graphs.update(zip(asked, self._source.search(searches), strict=True))
+        return self._graphs[index][:, :width]
 
-    def within_classes(self, members: list[Array], widths: list[int]) -> list[Array]:
-        return [
-            self._nearest(self._space.embed(self.rows_of(rows)), None, width)
-            for rows, width in zip(members, widths, strict=True)
-        ]
-
-    def among_all_rows(self, members: list[Array], width: int) -> list[Array]:
-        nearest = self._nearest(self._space.embed(self._table), np.concatenate(members), width)
-        return np.split(nearest, np.cumsum([len(rows) for rows in members[:-1]], dtype=np.intp))
-
-    def _nearest(self, points: Matrix, rows: Array | None, width: int) -> Array:
-        """Neighbours of the points at ``rows``, or of all points."""
-        if self._estimator is None:
-            search = ExactNeighbors(n_jobs=self._workers.n_jobs, verbose=self._workers.verbose)
+    def count_own_class(self, index: int, m: int, n_others: int | None) -> Array:
+        n_rows, members = len(self.target.codes), self.members[index]
+        if n_others is not None:
+            among = class_and_others(self.target, index, members, n_others)
+            m = min(m, len(among) - 1)
+            search = Search(
+                self._spaces[index], [members], None if len(among) == n_rows else among, m
+            )
+            is_member = self.target.codes[among] == index
+            levels = np.count_nonzero(is_member[self._source.search([search])[0]], axis=1)
         else:
-            search = clone(self._estimator)
-        if isinstance(search, ExactNeighbors) and is_euclidean(search):
-            search.fit(points)
-            if rows is None:
-                return np.asarray(search.kneighbors(None, width, return_distance=False))
-            found = search.kneighbors(points[rows], width + 1, return_distance=False)
-            return without_self(np.asarray(found), rows)
-        if _needs_dense(search) and not isinstance(self._table, SparseTable):
-            points = dense(points)
-        # Other searches give ties to early rows, so they get the rows in a scrambled order.
-        positions = np.arange(points.shape[0])
-        order = np.argsort(ring_keys(positions))
-        search.fit(points[order])
-        queries = points if rows is None else points[rows]
-        found = search.kneighbors(queries, n_neighbors=width + 1, return_distance=False)
-        return without_self(order[found], positions if rows is None else rows)
+            m = min(m, n_rows - 1)
+            if m not in self._levels_by_m:
+                self._levels_by_m[m] = self._levels_of_all_classes(m)
+            levels = self._levels_by_m[m][index]
+        self.safe_levels[index] = m, levels
+        return levels
+
+    def _levels_of_all_classes(self, m: int) -> dict[int, Array]:
+        members = list(self.members.values())
+        if self._space.scaling == "relevance":
+            pairs = zip(self._spaces.values(), members, strict=True)
+            found = self._source.search([Search(space, [rows], None, m) for space, rows in pairs])
+        else:
+            (joined,) = self._source.search([Search(self._space, members, None, m)])
+            found = np.split(joined, np.cumsum([len(rows) for rows in members[:-1]], dtype=np.intp))
+        return {
+            index: np.count_nonzero(self.target.codes[nearest] == index, axis=1)
+            for index, nearest in zip(self.members, found, strict=True)
+        }
 
 
-def _needs_dense(search: Any) -> bool:
-    """Many levels make the points of a dense table sparse, which not every metric takes."""
-    metric = getattr(search, "metric", None)
-    if metric == "minkowski":
-        return getattr(search, "p", 2) not in (1, 2)
-    return metric not in VALID_METRICS_SPARSE["brute"]
+@dataclass(frozen=True)
+class SampledClass:
+    """One class that gets new rows, as a sampler's rule sees it. No row is its own neighbour.
+
+    Attributes
+    ----------
+    index : int
+        Its place among the sorted labels.
+    requested_k : int
+    seed : int
+    """
+
+    index: int
+    requested_k: int
+    seed: int
+    neighborhoods: Neighborhoods
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @property
+    def label(self) -> object:
+        return self.neighborhoods.target.labels[self.index]
+
+    @property
+    def members(self) -> Array:
+        """The positions of its rows in the table."""
+        return self.neighborhoods.members[self.index]
+
+    @property
+    def n_other_rows(self) -> int:
+        return len(self.neighborhoods.target.codes) - len(self)
+
+    @property
+    def k(self) -> int:
+        """The requested k, or less if the class is too small for it."""
+        return min(self.requested_k, len(self) - 1)
+
+    def neighbors(self, spare: int = 0) -> Array:
+        """Each row's k + ``spare`` nearest rows of the class, as positions within the class."""
+        return self.neighborhoods.within_class(self.index, self.requested_k + spare)
+
+    def safe_levels(self, m: int, n_others: int | None = None) -> tuple[Array, int]:
+        """Count each row's own class among its m nearest rows. Also return the m that fitted.
+
+        With ``n_others``, only the class and a fixed subset of so many other rows are searched.
+        """
+        levels = self.neighborhoods.count_own_class(self.index, int(m), n_others)
+        return levels, self.neighborhoods.safe_levels[self.index][0]

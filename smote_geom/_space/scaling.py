@@ -1,140 +1,124 @@
-"""The search space: a table as points whose Euclidean distances decide the neighbours."""
+"""Fit the ``scaling`` parameter: how much each column counts in the distance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import TransformerMixin, clone
 from sklearn.compose import ColumnTransformer
 
-from .._tables import Schema, Table
-from .._utils import Array, Matrix, canonical_csr, dense
+from .._tables import CONTINUOUS, IDENTIFIER, ColumnTypes
+from .._utils import Array
 from .column_statistics import ColumnStatistics
+from .search_space import SearchSpace
+from .source import Source
 
-# Up to this many columns, dense points are faster and suit every metric.
-_DENSE_WIDTH = 64
+Scaling: TypeAlias = str | TransformerMixin | None
+
 _SPREADS: dict[str, Callable[[ColumnStatistics], Array]] = {
     "standard": ColumnStatistics.deviations,
+    "relevance": ColumnStatistics.deviations,
     "robust": ColumnStatistics.robust_deviations,
     "minmax": ColumnStatistics.ranges,
 }
 
 
-@dataclass(frozen=True)
-class SearchSpace:
-    """Fills missing numbers, transforms, divides, and appends the categories, in that order."""
-
-    scaling: Any
-    medians: Array | None = None
-    divisors: Array | None = None
-    indicator_value: float = 1.0
-
-    def embed(self, table: Table) -> Matrix:
-        """Points are comparable only within one call, which numbers the category levels."""
-        if not len(table.schema.categorical):
-            return self.scaled_numbers(table)
-        parts = [table.indicators() * self.indicator_value]
-        if len(table.schema.numeric):
-            parts.insert(0, self.scaled_numbers(table))
-        if sum(part.shape[1] for part in parts) <= _DENSE_WIDTH:
-            return np.hstack([dense(part) for part in parts])
-        return canonical_csr(sparse.hstack(list(map(sparse.csr_array, parts)), format="csr"))
-
-    def scaled_numbers(self, table: Table) -> Matrix:
-        numbers = table.numbers()
-        if numbers.dtype not in (np.float32, np.float64):
-            numbers = numbers.astype(np.float64)
-        if self.medians is not None:
-            numbers = _by_column(numbers, self.medians, lambda x, fill: np.where(x == x, x, fill))
-        if hasattr(self.scaling, "transform"):
-            numbers = _transformed(self.scaling, numbers, _is_time(table.schema))
-        return numbers if self.divisors is None else _by_column(numbers, self.divisors, np.divide)
+def fit_space(
+    source: Source, types: ColumnTypes, scaling: Scaling, labels: Array | None = None
+) -> SearchSpace:
+    """``"relevance"`` gives the standardized space, which each class then weights for itself."""
+    if scaling is not None and not isinstance(scaling, str):
+        return _fit_transformer(source, types, scaling, labels)
+    schema, measured = source.subset.schema, types.measured
+    # Times and ranks have no unit that the numbers share.
+    is_unitless = (schema.is_time | schema.is_category)[measured]
+    has_one_unit = not types.has_categories and not is_unitless.any()
+    if scaling == "auto":
+        scaling = None if has_one_unit else "standard"
+    if not len(measured) or (has_one_unit and scaling is None and not source.has_missing):
+        return SearchSpace(types, scaling)
+    low, high = _table_range(source, measured)
+    statistics = ColumnStatistics(
+        source.subset.table.numbers(measured), low, high, source.subset.n_rows
+    )
+    spreads = None if scaling is None else _SPREADS[scaling](statistics)
+    space = SearchSpace(
+        types,
+        scaling,
+        medians=statistics.medians() if source.has_missing or is_unitless.any() else None,
+        # Dividing by infinity makes a constant column count for nothing, under any metric.
+        divisors=None if spreads is None else np.where(spreads > 0, spreads, np.inf),
+    )
+    return space if has_one_unit else _with_other_kinds(space, statistics, is_unitless)
 
 
-def fit_space(table: Table, scaling: Any, has_missing: bool) -> SearchSpace:
+def _table_range(source: Source, positions: Array) -> tuple[Array, Array]:
+    """The lowest and highest values of some columns. Ranks are those of the subset."""
+    low, high = (edge[positions] for edge in source.extremes())
+    is_ranked = source.subset.schema.is_category[positions]
+    if is_ranked.any():
+        ranks = source.subset.table.numbers(positions[is_ranked])
+        low[is_ranked], high[is_ranked] = np.fmin.reduce(ranks), np.fmax.reduce(ranks)
+    return low, high
+
+
+def _fit_transformer(
+    source: Source, types: ColumnTypes, transformer: TransformerMixin, labels: Array | None
+) -> SearchSpace:
+    """A transformer gets every number column, whatever its type, so that positions stay put."""
+    table = source.subset.whole
+    assert table is not None
     schema = table.schema
-    if not hasattr(scaling, "transform"):
-        return named_space(
-            schema, scaling, has_missing, lambda: ColumnStatistics.of(table.numbers())
-        )
-    is_time = _is_time(schema)
-    parts = [scaling, *scaling.get_params().values()] if hasattr(scaling, "get_params") else []
-    if not _is_all_numbers(schema) and any(isinstance(p, ColumnTransformer) for p in parts):
+    parts = [transformer, *getattr(transformer, "get_params", dict)().values()]
+    if not schema.is_all_numbers and any(isinstance(part, ColumnTransformer) for part in parts):
         raise ValueError(
             "scaling has a ColumnTransformer, but is given only the number columns of X, so its "
             "positions would not be those of X. Pass a named scaling or a plain transformer."
         )
-    if is_time.all():
-        return fit_space(table, None, has_missing)
+    is_number = ~schema.is_category & ~schema.is_time
+    if not is_number.any():
+        return fit_space(source, types, None)
+    codes = np.where(is_number, CONTINUOUS, types.codes).astype(np.uint8)
+    distance_types = ColumnTypes(codes, flags=types.flags.only(~is_number[types.flags.positions]))
+    measured = distance_types.measured
+    chosen = is_number[measured]
+    has_gaps = source.has_missing or not chosen.all()
     filled = SearchSpace(
-        None, ColumnStatistics.of(table.numbers()).medians() if has_missing else None
+        distance_types,
+        None,
+        medians=ColumnStatistics.of(table.numbers(measured)).medians() if has_gaps else None,
+        is_blanked=types.codes[measured] == IDENTIFIER,
     )
-    numbers = filled.scaled_numbers(table)
     # Indexing copies, so a transformer that works in place cannot touch the caller's data.
-    space = replace(filled, scaling=clone(scaling).fit(numbers[:, np.flatnonzero(~is_time)]))
-    if _is_all_numbers(schema):
+    fitted = clone(transformer).fit(filled.filled_numbers(table)[:, np.flatnonzero(chosen)], labels)
+    _check_names(fitted, [schema.names[at] for at in measured[chosen]])
+    space = replace(filled, scaling=fitted, is_transformed=chosen)
+    if chosen.all() and not distance_types.has_categories:
         return space
     statistics = ColumnStatistics.of(space.scaled_numbers(table))
     width = len(statistics.low)
-    return _with_other_kinds(space, statistics, np.arange(width) >= width - is_time.sum())
+    return _with_other_kinds(space, statistics, np.arange(width) >= width - (~chosen).sum())
 
 
-def named_space(
-    schema: Schema, scaling: str | None, has_missing: bool, measure: Callable[[], ColumnStatistics]
-) -> SearchSpace:
-    """Fit a named scaling. ``measure`` reads the data, and is called only if need be."""
-    plain = _is_all_numbers(schema)
-    if scaling == "auto":
-        scaling = None if plain else "standard"
-    if not len(schema.numeric) or (plain and scaling is None and not has_missing):
-        return SearchSpace(scaling)
-    statistics = measure()
-    spreads = None if scaling is None else _SPREADS[scaling](statistics)
-    space = SearchSpace(
-        scaling,
-        medians=statistics.medians() if has_missing else None,
-        # Dividing by infinity makes a constant column count for nothing, under any metric.
-        divisors=None if spreads is None else np.where(spreads > 0, spreads, np.inf),
-    )
-    return space if plain else _with_other_kinds(space, statistics, _is_time(schema))
+def _check_names(fitted: TransformerMixin, names: list[object]) -> None:
+    expected = list(getattr(fitted, "feature_names_in_", names))
+    if expected != names and all(isinstance(name, str) for name in names):
+        raise ValueError(
+            f"scaling was fitted on the columns {expected[:20]}, but is given the number columns "
+            f"of X, {names[:20]}. Fit it on those, in that order."
+        )
 
 
 def _with_other_kinds(
-    space: SearchSpace, statistics: ColumnStatistics, is_time: Array
+    space: SearchSpace, statistics: ColumnStatistics, is_unitless: Array
 ) -> SearchSpace:
-    """Give times and category mismatches the typical spread of the scaled numbers."""
-    divisors = np.ones(len(is_time)) if space.divisors is None else space.divisors
-    deviations = divisors if space.scaling == "standard" else statistics.deviations()
+    """Give times, ranks and category mismatches the typical spread of the scaled numbers."""
+    divisors = np.ones(len(is_unitless)) if space.divisors is None else space.divisors
+    is_standard = space.scaling in ("standard", "relevance")
+    deviations = divisors if is_standard else statistics.deviations()
     varies = (deviations > 0) & (deviations < np.inf)
-    spreads = deviations[varies & ~is_time] / divisors[varies & ~is_time]
+    spreads = deviations[varies & ~is_unitless] / divisors[varies & ~is_unitless]
     typical = float(np.median(spreads)) if len(spreads) else 1.0
-    divisors = np.where(is_time, np.where(varies, deviations / typical, np.inf), divisors)
-    # A mismatch differs in two indicator columns.
-    return replace(space, divisors=divisors, indicator_value=typical / np.sqrt(2))
-
-
-def _is_all_numbers(schema: Schema) -> bool:
-    return bool((schema.kinds == "number").all())
-
-
-def _is_time(schema: Schema) -> Array:
-    return schema.kinds[schema.numeric] == "time"
-
-
-def _by_column(numbers: Matrix, values: Array, combine: Callable[[Array, Array], Array]) -> Matrix:
-    if isinstance(numbers, np.ndarray):
-        return combine(numbers, values)
-    cells = combine(numbers.data, values[numbers.indices])
-    return sparse.csr_array((cells, numbers.indices, numbers.indptr), numbers.shape)
-
-
-def _transformed(transformer: Any, numbers: Matrix, is_time: Array) -> Matrix:
-    """Transform a copy of the number columns, and put the times after them."""
-    result = transformer.transform(numbers[:, np.flatnonzero(~is_time)])
-    if sparse.issparse(result) and not is_time.any():
-        return canonical_csr(result)
-    # A global transform_output setting may have made it a data frame.
-    result = np.asarray(result.toarray() if sparse.issparse(result) else result, np.float64)
-    return np.hstack([result, numbers[:, is_time]]) if is_time.any() else result
+    divisors = np.where(is_unitless, np.where(varies, deviations / typical, np.inf), divisors)
+    return replace(space, divisors=divisors, mismatch=typical)

@@ -1,26 +1,66 @@
-"""Read the caller's table and labels, and build new rows in the same container and dtypes."""
+"""Read the caller's table, learn its column types and links, and build rows in its own dtypes."""
 
-from .column_table import ColumnTable
+from .associations import associations
+from .column_types import (
+    CATEGORY,
+    CONTINUOUS,
+    IDENTIFIER,
+    TYPE_NAMES,
+    ColumnTypes,
+    Flags,
+    TypesByName,
+)
 from .columns import Column, ObjectColumn
-from .interpolation import Blend, interpolate
-from .labels import Target, class_index, one_class, read_target
+from .interpolation import interpolate
+from .labels import LabelStorage, Target, class_index, one_class, read_target
+from .links import Link
 from .matrix_table import DenseTable, SparseTable
-from .reading import positions_of, read_table
-from .table import Recipe, Schema, Table
+from .one_hot import flags_on
+from .parent_mix import ParentMix
+from .reading import ColumnSelection, positions_of, read_table
+from .row_rules import RowRules
+from .rule_fitting import LinkChoice, find_links, fit_rules, listed_links
+from .subset import SUBSET_ROWS, FixedSubset
+from .table import RowsToBuild, Schema, Table
+from .type_inference import TypeChoice, infer_types
+from .value_counts import ValueCounts
+from .variables import Variables
 
 __all__ = [
-    "Blend",
+    "CATEGORY",
+    "CONTINUOUS",
+    "IDENTIFIER",
+    "SUBSET_ROWS",
+    "TYPE_NAMES",
     "Column",
-    "ColumnTable",
+    "ColumnSelection",
+    "ColumnTypes",
     "DenseTable",
+    "FixedSubset",
+    "Flags",
+    "LabelStorage",
+    "Link",
+    "LinkChoice",
     "ObjectColumn",
-    "Recipe",
+    "ParentMix",
+    "RowRules",
+    "RowsToBuild",
     "Schema",
     "SparseTable",
     "Table",
     "Target",
+    "TypeChoice",
+    "TypesByName",
+    "ValueCounts",
+    "Variables",
+    "associations",
     "class_index",
+    "find_links",
+    "fit_rules",
+    "flags_on",
+    "infer_types",
     "interpolate",
+    "listed_links",
     "one_class",
     "positions_of",
     "read_table",

@@ -1,13 +1,19 @@
 """A table whose columns each have their own dtype and storage."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from .._utils import Array, Workers
+from .._utils import Array, Container, Workers, blocks
+from .column_types import IDENTIFIER, LEVELS, WHOLE
 from .columns import Column
-from .table import Recipe, Schema, Table, check_values
+from .parent_mix import ParentMix
+from .row_rules import COPIED, RowRules
+from .table import RowsToBuild, Schema, Table, check_values
+
+# Few enough rows for the second-level cache, and enough to repay a call into pandas or polars
+_BLOCK_ROWS = 2**15
 
 
 class ColumnTable(Table):
@@ -24,36 +30,73 @@ class ColumnTable(Table):
     def column(self, position: int) -> Column:
         return self._columns[position]
 
-    def numbers(self) -> Array:
-        numbers = np.empty((len(self), len(self.schema.numeric)), order="F")
-        for index, position in enumerate(self.schema.numeric):
+    def numbers(self, positions: Array | None = None) -> Array:
+        positions = self.schema.numeric if positions is None else positions
+        numbers = np.empty((len(self), len(positions)), order="F")
+        for index, position in enumerate(positions):
             numbers[:, index] = self._columns[position].floats()
         return numbers
 
-    def check(self, workers: Workers) -> bool:
+    def check_and_find_missing(self, workers: Workers) -> bool:
         def check_column(position: int) -> bool:
             name = self.schema.describe(position)
             return check_values(self._columns[position].floats(), lambda _: name)
 
         return any([check_column(position) for position in self.schema.numeric])  # noqa: C419
 
-    def build(self, recipes: Sequence[Recipe], keep_originals: bool, workers: Workers) -> Any:
-        blends = [recipe.blend(slice(0, recipe.size)) for recipe in recipes]
+    def to_native(self) -> Container:
+        return self.schema.restore([column.to_native() for column in self._columns])
 
-        def build_column(position: int) -> Any:
-            pieces = [self._columns[position]] if keep_originals else []
-            for recipe, blend in zip(recipes, blends, strict=True):
-                parents = recipe.parents.column(position)
-                if parents.kind == "category" or not recipe.size:
-                    pieces.append(parents.take(blend.near))
-                elif blend.sources is not None:
-                    index = np.searchsorted(self.schema.numeric, position)
-                    pieces.append(parents.take(blend.sources[:, index]))
-                else:
-                    pieces.append(parents.blended(blend))
-            return pieces[0].extended(pieces[1:]).to_native()
-
-        n_cells = len(self._columns) * sum(recipe.size for recipe in recipes)
-        return self.schema.restore(
-            workers.map(build_column, range(len(self._columns)), 3 * n_cells)
+    def build(
+        self, requests: Sequence[RowsToBuild[Self]], keep_originals: bool, workers: Workers
+    ) -> Container:
+        tasks = [(one, part) for one in requests for part in blocks(one.size, _BLOCK_ROWS)]
+        pieces = workers.map(
+            lambda task: task[0].parents.children(task[0].rules, task[0].mix(task[1])),
+            tasks,
+            10 * len(self._columns) * sum(one.size for one in requests),
         )
+        if keep_originals or not pieces:
+            pieces.insert(0, (self if keep_originals else self.take(np.arange(0)))._columns)
+        # Each column's pieces are let go as soon as they are joined.
+        by_column = list(zip(*pieces, strict=True))[::-1]
+        del pieces
+        joined = []
+        while by_column:
+            first, *others = by_column.pop()
+            joined.append(first.extended(others))
+        return type(self)(joined, self.schema).to_native()
+
+    def children(self, rules: RowRules, mix: ParentMix) -> list[Column]:
+        donors_by_group: dict[int, Array] = {}
+
+        def donors(position: int) -> Array:
+            group = int(rules.groups[position])
+            if group not in donors_by_group:
+                donors_by_group[group] = rules.donors(mix, np.array([position]))[:, 0]
+            return donors_by_group[group]
+
+        def child(position: int, column: Column) -> Column:
+            treatment, at = rules.treatments[position], np.array([position])
+            if mix.serial is not None and rules.types.codes[position] == IDENTIFIER:
+                return column.fresh_identifiers(mix.serial, len(mix))
+            if treatment == COPIED:
+                return column.take(donors(position))
+            if mix.sources is not None:
+                return column.take(mix.sources[:, np.searchsorted(rules.interpolated, position)])
+            if treatment == LEVELS:
+                levels = rules.types.levels
+                found = rules.nearest_levels(column.floats()[mix.parents], mix.pulls, at)
+                rows = np.where(found < 0, mix.parents[0], -1 - (found - levels.start_of(position)))
+                return column.take_with(rows, levels.examples[position])
+            return column.mixed(mix, treatment == WHOLE, rules.bounds(at, column.has_hard_limits))
+
+        children = [child(*pair) for pair in enumerate(self._columns)]
+        if rules.checks:
+            cells = np.array([children[at].floats() for at in rules.checked])
+            given = np.array([self._columns[at].floats()[donors(at)] for at in rules.checked])
+            for at, broken in zip(rules.checked, rules.repairs(cells.T, given.T).T, strict=True):
+                if broken.any():
+                    rows = np.where(broken, donors(at), -1 - np.arange(len(mix)))
+                    children[at] = self._columns[at].take_with(rows, children[at])
+        return children

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from .._utils import Array
-from .interpolation import Blend, interpolate, stays_on_segment
+from .._utils import Array, Container
+from .interpolation import Bounds, has_hard_limits, interpolate, to_floats
+from .parent_mix import ParentMix
 
 Kind: TypeAlias = Literal["number", "time", "category"]
 
@@ -21,7 +22,6 @@ NUMPY_KINDS: dict[str, Kind] = {
     **dict.fromkeys("mM", "time"),
     **dict.fromkeys("bUST", "category"),
 }
-_EPOCH = datetime.datetime(1970, 1, 1)
 
 
 class UnusableColumnError(ValueError, TypeError):
@@ -31,14 +31,14 @@ class UnusableColumnError(ValueError, TypeError):
 class Column(ABC):
     """Cells in their own storage. Subclasses only move and convert them."""
 
-    def __init__(self, storage: Any, kind: Kind) -> None:
+    def __init__(self, storage: Container, kind: Kind) -> None:
         self.storage = storage
         self.kind = kind
 
     def __len__(self) -> int:
         return len(self.storage)
 
-    def like(self, storage: Any) -> Self:
+    def like(self, storage: Container) -> Self:
         return type(self)(storage, self.kind)
 
     def take(self, rows: Array) -> Self:
@@ -57,17 +57,17 @@ class Column(ABC):
         """Return the values of the cells that are present, and a mask of the missing ones."""
 
     @abstractmethod
-    def _wrap(self, values: Array) -> Any:
+    def _wrap(self, values: Array) -> Container:
         """Put values like those of ``_read`` into this column's storage and dtype."""
 
-    def to_native(self) -> Any:
+    def to_native(self) -> Container:
         """The cells as the caller's library holds them."""
         return self.storage
 
     def to_numpy(self) -> Array:
         return self._read()[0]
 
-    def levels(self) -> tuple[Array, list[Any]]:
+    def levels(self) -> tuple[Array, list[object]]:
         """Return the codes, and the value that each stands for."""
         codes = self.codes()
         examples = np.zeros(codes.max() + 2, np.intp)
@@ -79,59 +79,89 @@ class Column(ABC):
         """Return these cells, then each of ``rows`` repeated."""
         return self.extended([self.take(np.repeat(rows, counts))])
 
-    def floats(self) -> Array:
-        """Return float64 values, with times in seconds and NaN for a missing cell."""
-        values, missing = self._read()
-        if not missing.any():
-            return _to_floats(values)
-        floats = np.full(len(self), np.nan)
-        floats[~missing] = _to_floats(values)
-        return floats
+    def take_with(self, rows: Array, other: Self) -> Self:
+        """Take from both columns: ``rows`` of 0 and up are this one's, and -1 down the other's."""
+        is_own = rows >= 0
+        picks = np.where(is_own, len(other) - 1 + np.cumsum(is_own), -1 - rows)
+        return other.extended([self.take(rows[is_own])]).take(picks)
 
-    def blended(self, blend: Blend) -> Self:
-        """Interpolate new cells. If either parent's is missing, take the nearer parent's."""
-        values, slots = self._cells
-        if slots is None:
-            cells = interpolate(values[blend.near], values[blend.far], blend.pull)
-            return self.like(self._wrap(cells))
-        near, far, nearer = slots[blend.near], slots[blend.far], self.take(blend.near)
-        both = np.flatnonzero((near >= 0) & (far >= 0))
-        if not len(both):
-            return nearer
-        cells = interpolate(values[near[both]], values[far[both]], blend.pull[both])
-        picks = np.arange(len(near))
-        picks[both] = len(near) + np.arange(len(both))
-        return nearer.extended([self.like(self._wrap(cells))]).take(picks)
+    def ranks(self) -> Array | None:
+        """If the dtype orders its levels, each cell's place among them, with NaN if missing."""
+        return None
 
     @property
-    def stays_on_segment(self) -> bool:
-        return stays_on_segment(self._cells[0])
+    @abstractmethod
+    def is_integer(self) -> bool: ...
+
+    def floats(self) -> Array:
+        """Return float64 values, with times in seconds and NaN for a missing cell.
+
+        A category gives its ranks, or else those of its levels that are numbers or booleans.
+        """
+        return self._floats
+
+    @cached_property
+    def _floats(self) -> Array:
+        if self.kind == "category":
+            if (ranks := self.ranks()) is not None:
+                return ranks
+            codes, levels = self.levels()
+            numbers = [level if isinstance(level, Real) else np.nan for level in levels]
+            return np.array([*numbers, np.nan], np.float64)[codes]
+        values, slots = self._cells
+        return to_floats(values) if slots is None else np.append(to_floats(values), np.nan)[slots]
+
+    def mixed(self, mix: ParentMix, whole: bool, bounds: Bounds | None) -> Self:
+        """Interpolate new cells. If any parent's is missing, take the heaviest parent's."""
+        values, slots = self._cells
+        if slots is None:
+            cells = interpolate(values.take(mix.parents), mix.pulls, whole=whole, bounds=bounds)
+            return self.like(self._wrap(cells))
+        parents = slots.take(mix.parents)
+        is_complete = (parents >= 0).all(axis=0)
+        if not is_complete.any():
+            return self.take(mix.parents[0])
+        cells = interpolate(
+            values.take(parents[:, is_complete]),
+            mix.pulls[:, is_complete],
+            whole=whole,
+            bounds=bounds,
+        )
+        rows = np.where(is_complete, -np.cumsum(is_complete, dtype=np.intp), mix.parents[0])
+        return self.take_with(rows, self.like(self._wrap(cells)))
+
+    def n_unused_identifiers(self) -> float:
+        """How many numbers the dtype can count beyond the largest cell."""
+        values = self._cells[0] if self.kind == "number" else np.empty(0)
+        if values.dtype.kind not in "iuf" or not len(values):
+            return np.inf
+        is_float = values.dtype.kind == "f"
+        limit = (
+            2 ** (np.finfo(values.dtype).nmant + 1) if is_float else np.iinfo(values.dtype.name).max
+        )
+        return limit - int(values.max())
+
+    def fresh_identifiers(self, serial: int, size: int) -> Self:
+        """Cells that no real row has: numbers count on from the largest, and others are missing."""
+        values = self._cells[0] if self.kind == "number" else np.empty(0)
+        if not len(values):
+            return self._blank(size)
+        steps = np.arange(serial + 1, serial + 1 + size).astype(values.dtype)
+        return self.like(self._wrap(values.max() + steps))
+
+    @abstractmethod
+    def _blank(self, size: int) -> Self:
+        """Missing cells, or empty ones where the dtype has no missing value."""
+
+    @property
+    def has_hard_limits(self) -> bool:
+        return self.kind != "category" and has_hard_limits(self._cells[0])
 
     @cached_property
     def _cells(self) -> tuple[Array, Array | None]:
         """The present values and, if some are missing, each row's place among them or -1."""
         values, missing = self._read()
         return values, np.where(missing, -1, np.cumsum(~missing) - 1) if missing.any() else None
-
-
-def _to_floats(values: Array) -> Array:
-    """Whole seconds convert exactly, so that a time's resolution does not decide ties."""
-    if values.dtype.kind in "mM":
-        whole = values.astype(f"{values.dtype.kind}8[s]")
-        return whole.view(np.int64) + (values - whole) / np.timedelta64(1, "s")
-    if values.dtype == object:
-        return np.fromiter(map(_object_to_float, values), np.float64, len(values))
-    return values.astype(np.float64, copy=False)
-
-
-def _object_to_float(value: Any) -> float:
-    if isinstance(value, datetime.datetime):
-        value = value - (_EPOCH.replace(tzinfo=datetime.UTC) if value.tzinfo else _EPOCH)
-    elif isinstance(value, datetime.date):
-        value = value - _EPOCH.date()
-    if isinstance(value, datetime.timedelta):
-        return value.days * 86400 + value.seconds + value.microseconds / 1e6
-    return float(value)
 
 
 class NumpyColumn(Column):
@@ -166,8 +196,18 @@ class NumpyColumn(Column):
         missing = cells != cells
         return cells[~missing] if missing.any() else cells, missing
 
-    def _wrap(self, values: Array) -> Any:
+    def _wrap(self, values: Array) -> Container:
         return values.astype(self.storage.dtype, copy=False)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.storage.dtype.kind in "iu"
+
+    def _blank(self, size: int) -> Self:
+        dtype = self.storage.dtype
+        return self.like(
+            np.full(size, None, dtype) if dtype.kind in "fmMO" else np.zeros(size, dtype)
+        )
 
 
 class ObjectColumn(NumpyColumn):
@@ -204,8 +244,12 @@ class ObjectColumn(NumpyColumn):
         family = families.pop()
         return cls(cells, "number" if family in (int, float, Decimal) else "time", family)
 
-    def like(self, storage: Any) -> Self:
+    def like(self, storage: Container) -> Self:
         return type(self)(storage, self.kind, self.holds)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.holds is int
 
     def codes(self) -> Array:
         cells = self.storage.tolist()
@@ -230,7 +274,7 @@ class ObjectColumn(NumpyColumn):
             return np.array(values.tolist()), missing
         return values, missing
 
-    def _wrap(self, values: Array) -> Any:
+    def _wrap(self, values: Array) -> Container:
         return np.fromiter(values, object) if values.dtype.kind in "mM" else values.astype(object)
 
 

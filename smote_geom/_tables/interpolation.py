@@ -1,104 +1,172 @@
-"""The value between two parents, for every dtype.
+"""The weighted sum of several parents' values, for every dtype.
 
-A new cell is ``near + pull * (far - near)``, measured from the nearer parent. A copy of either
-parent is then exact, and rounding cannot carry a value past the far one.
+Throughout, ``cells`` has the shape (n_parents, ...) with the heaviest parent first, and ``pulls``
+holds the other parents' weights in a shape that broadcasts against ``cells[1:]``.
 """
 
 import datetime
 import decimal
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._utils import Array
 
+# The lowest and the highest value allowed, as floats that broadcast against one parent's cells
+Bounds: TypeAlias = tuple[Array, Array]
+
+SECONDS_PER_DAY = 86_400
 _WIDE_DECIMALS = decimal.Context(prec=200)
 _DAY = datetime.timedelta(days=1)
+_EPOCH = datetime.datetime(1970, 1, 1)
 
 
-@dataclass(frozen=True)
-class Blend:
-    """New rows, as positions in a table of parents.
+def interpolate(
+    cells: Array,
+    pulls: Array,
+    *,
+    whole: bool = False,
+    bounds: Bounds | None = None,
+    moderate: bool = False,
+) -> Array:
+    """Mix the parents' cells in their own dtype. Where any is NaN, take the heaviest parent's.
 
-    ``pull`` is at most 1/2, and negative for a row beyond its nearer parent. ``sources``, of
-    shape (n_rows, n_numeric_columns), replaces interpolation by the cells of those rows.
+    ``whole`` moves by whole numbers or whole days. ``moderate`` promises that nothing is NaN
+    or can overflow, and allows overwriting ``cells``.
     """
-
-    near: Array
-    far: Array
-    pull: Array
-    sources: Array | None = None
-
-    def take(self, part: slice) -> "Blend":
-        sources = None if self.sources is None else self.sources[part]
-        return Blend(self.near[part], self.far[part], self.pull[part], sources)
-
-
-def interpolate(near: Array, far: Array, pull: Array, moderate: bool = False) -> Array:
-    """Blend two arrays of one dtype. Where either is NaN, take ``near``.
-
-    ``moderate`` promises that nothing is NaN or can overflow, and allows overwriting ``far``.
-    """
-    if stays_on_segment(near):
-        pull = np.maximum(pull, 0)
-    kind = near.dtype.kind
+    kind = cells.dtype.kind
     if kind == "f":
-        return _floats(near, far, pull, moderate)
+        values = _whole_floats(cells, pulls) if whole else _floats(cells, pulls, moderate)
+        if bounds is not None:
+            np.maximum(values, bounds[0].astype(values.dtype), out=values)
+            np.minimum(values, bounds[1].astype(values.dtype), out=values)
+        return values
+    if bounds is not None:
+        pulls = _shortened(to_floats(cells), pulls, bounds)
+    elif has_hard_limits(cells):
+        pulls = np.maximum(pulls, 0)
     if kind in "iu":
-        return _integers(near, far, pull)
-    if kind in "mM":
-        return _integers(near.view(np.int64), far.view(np.int64), pull).view(near.dtype)
-    with decimal.localcontext(_WIDE_DECIMALS):
-        return np.frompyfunc(_object, 3, 1)(near, far, pull)
+        return _integers(cells, pulls)
+    if kind == "O":
+        with decimal.localcontext(_WIDE_DECIMALS):
+            rows = zip(cells.T.tolist(), pulls.T.tolist(), strict=True)
+            return np.fromiter((_object(*row, whole) for row in rows), object, cells.shape[1])
+    if whole and np.datetime_data(cells.dtype)[0] not in ("Y", "M", "W"):
+        days = np.rint(_step(to_floats(cells), pulls) / SECONDS_PER_DAY)
+        return cells[0] + days.astype(np.int64).view("m8[D]")
+    return _integers(cells.view(np.int64), pulls).view(cells.dtype)
 
 
-def stays_on_segment(values: Array) -> bool:
-    """Times and decimals do: past a segment's ends, their types may have no values."""
+def has_hard_limits(values: Array) -> bool:
+    """Times and decimals do: a little past the real values, their types may have no more."""
     return values.dtype.kind in "mMO"
 
 
-def _floats(near: Array, far: Array, pull: Array, moderate: bool) -> Array:
-    pull = pull.astype(near.dtype, copy=False)
+def to_floats(values: Array) -> Array:
+    """Times become seconds. Whole ones convert exactly, so that a resolution decides no tie."""
+    if values.dtype.kind in "mM":
+        whole = values.astype(f"{values.dtype.kind}8[s]")
+        return whole.view(np.int64) + (values - whole) / np.timedelta64(1, "s")
+    if values.dtype == object:
+        floats = np.fromiter(map(_object_to_float, values.flat), np.float64, values.size)
+        return floats.reshape(values.shape)
+    return values.astype(np.float64, copy=False)
+
+
+def _object_to_float(value: Any) -> float:
+    if isinstance(value, datetime.datetime):
+        value = value - (_EPOCH.replace(tzinfo=datetime.UTC) if value.tzinfo else _EPOCH)
+    elif isinstance(value, datetime.date):
+        value = value - _EPOCH.date()
+    if isinstance(value, datetime.timedelta):
+        return value.days * SECONDS_PER_DAY + value.seconds + value.microseconds / 1e6
+    return float(value)
+
+
+def _step(cells: Array, pulls: Array) -> Array:
+    """The way from the heaviest parent to the new value."""
+    return _added_in_turn((cells[1:] - cells[0]) * pulls)
+
+
+def _added_in_turn(terms: Array) -> Array:
+    """Add into the first term, in one order for any memory layout, so that all round alike."""
+    total = terms[0]
+    for term in terms[1:]:
+        total += term
+    return total
+
+
+def _floats(cells: Array, pulls: Array, moderate: bool) -> Array:
     if moderate:
-        far -= near
-        far *= pull
-        far += near
-        return far
+        others = cells[1:]
+        others -= cells[0]
+        others *= pulls.astype(cells.dtype, copy=False)
+        values = _added_in_turn(others)
+        values += cells[0]
+        return values
     with np.errstate(over="ignore", invalid="ignore"):
-        values = _floats(near, far.copy(), pull, moderate=True)
+        values = _floats(cells.copy(), pulls, moderate=True)
     failed = ~np.isfinite(values)
     if failed.any():
-        start = near[failed].astype(np.float64)
-        wide = start + np.broadcast_to(pull, near.shape)[failed] * (far[failed] - start)
-        limit = np.finfo(near.dtype).max
-        values[failed] = np.where(np.isnan(wide), start, np.clip(wide, -limit, limit))
+        wide = cells[:, failed].astype(np.float64)
+        failed_pulls = np.broadcast_to(pulls, cells[1:].shape)[:, failed]
+        values[failed] = _narrowed(wide[0] + _step(wide, failed_pulls), cells[0][failed])
     return values
 
 
-def _integers(near: Array, far: Array, pull: Array) -> Array:
+def _whole_floats(cells: Array, pulls: Array) -> Array:
+    """The step is rounded first, as in an integer column, so both give the same values."""
+    wide = cells.astype(np.float64, copy=False)
+    return _narrowed(np.rint(wide[0] + np.rint(_step(wide, pulls))), cells[0])
+
+
+def _narrowed(values: Array, heaviest: Array) -> Array:
+    """Fit float64 values into the parents' dtype, with the heaviest parent's cell for a NaN."""
+    limit = np.finfo(heaviest.dtype).max
+    narrow = np.clip(values, -limit, limit).astype(heaviest.dtype, copy=False)
+    return np.where(np.isnan(values), heaviest, narrow)
+
+
+def _shortened(floats: Array, pulls: Array, bounds: Bounds) -> Array:
+    """Scale down the pulls of each cell that would leave the bounds, so that it ends on them.
+
+    The margin covers the digits that a time or a huge integer loses as a float.
+    """
+    low, high = bounds
+    margin = 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
+    step = _step(floats, pulls)
+    room = np.maximum(np.where(step > 0, high - floats[0], floats[0] - low) - margin, 0)
+    length = np.abs(step)
+    return pulls * np.divide(room, length, out=np.ones(step.shape), where=length > room)
+
+
+def _integers(cells: Array, pulls: Array) -> Array:
     """Only the step is rounded, so large values lose nothing."""
-    limits = np.iinfo(near.dtype)
-    extremes = (int(f(values, initial=0)) for values in (near, far) for f in (np.min, np.max))
-    if max(map(abs, extremes)) < 2**62:
-        start = near.astype(np.int64)
-        step = np.rint(pull * (far.astype(np.int64) - start)).astype(np.int64)
-        return np.clip(start + step, limits.min, min(limits.max, 2**63 - 1)).astype(near.dtype)
-    start = near.astype(object)
-    step = np.frompyfunc(round, 1, 1)(pull * (far.astype(object) - start))
-    return np.minimum(np.maximum(start + step, limits.min), limits.max).astype(near.dtype)
+    limits = np.iinfo(cells.dtype)
+    if max(-int(cells.min(initial=0)), int(cells.max(initial=0))) < 2**59:
+        wide = cells.astype(np.int64, copy=False)
+        values = wide[0] + np.rint(_step(wide, pulls)).astype(np.int64)
+        return np.clip(values, limits.min, min(limits.max, 2**63 - 1)).astype(cells.dtype)
+    wide = cells.astype(object)
+    values = wide[0] + np.frompyfunc(round, 1, 1)(_step(wide, pulls))
+    return np.minimum(np.maximum(values, limits.min), limits.max).astype(cells.dtype)
 
 
-def _object(near: Any, far: Any, pull: float) -> Any:
-    if isinstance(near, decimal.Decimal):
-        # A sum has the finer of the two precisions.
-        return (near + (far - near) * decimal.Decimal(pull)).quantize(near + far)
-    if isinstance(near, int):
-        return near + round((far - near) * pull)
-    if type(near) is datetime.date:
-        return near + _DAY * round((far - near).days * pull)
-    if getattr(near, "tzinfo", None):
+def _object(cells: list[Any], pulls: list[float], whole: bool) -> object:
+    heaviest, *others = cells
+    start = heaviest
+    if getattr(heaviest, "tzinfo", None):
         # Within one zone Python subtracts wall clocks, which jump with daylight saving.
-        start = near.astimezone(datetime.UTC)
-        return (start + (far - start) * pull).astimezone(near.tzinfo)
-    return near + (far - near) * pull
+        start = heaviest.astimezone(datetime.UTC)
+    ways = [(other - start, pull) for other, pull in zip(others, pulls, strict=True)]
+    if isinstance(heaviest, decimal.Decimal):
+        step = sum(way * decimal.Decimal(pull) for way, pull in ways)
+        # A sum has the finest of the parents' precisions.
+        return (heaviest + (round(step) if whole else step)).quantize(sum(cells))
+    if isinstance(heaviest, int):
+        return heaviest + round(sum(way * pull for way, pull in ways))
+    if whole or type(heaviest) is datetime.date:
+        time = start + _DAY * round(sum(way / _DAY * pull for way, pull in ways))
+    else:
+        time = sum((way * pull for way, pull in ways), start)
+    return time if start is heaviest else time.astimezone(heaviest.tzinfo)

@@ -1,33 +1,70 @@
 """Encode y once: its classes, who belongs to each, and how to extend it in its own container."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Number, Real
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from .._utils import Array, Workers, dense
+from .._utils import Array, Container, dense
 from .columns import Column, NumpyColumn, UnusableColumnError
-from .interpolation import Blend
-from .reading import read_column, read_table
-from .table import Recipe, Table
+from .reading import Restore, read_column, read_table
+from .table import Table
 
 _FEW_CLASSES = 8
 # Like scikit-learn's own warning about regression targets, leave toy inputs alone.
 _MOST_VALUES_IN_A_TOY = 20
 
 
+class LabelStorage(Protocol):
+    """y in its own container."""
+
+    def take(self, rows: Array) -> "LabelStorage": ...
+
+    def to_native(self) -> Container: ...
+
+    def with_repeats(self, rows: Array, counts: Array) -> Container:
+        """All labels, followed by those of ``rows``, each repeated."""
+
+
+@dataclass(frozen=True)
+class _LabelColumn:
+    column: Column
+    restore: Restore
+
+    def take(self, rows: Array) -> "_LabelColumn":
+        return _LabelColumn(self.column.take(rows), self.restore)
+
+    def to_native(self) -> Container:
+        return self.restore(self.column.to_native())
+
+    def with_repeats(self, rows: Array, counts: Array) -> Container:
+        return self.restore(self.column.with_repeats(rows, counts).to_native())
+
+
+@dataclass(frozen=True)
+class _LabelTable:
+    table: Table
+
+    def take(self, rows: Array) -> "_LabelTable":
+        return _LabelTable(self.table.take(rows))
+
+    def to_native(self) -> Container:
+        return self.table.to_native()
+
+    def with_repeats(self, rows: Array, counts: Array) -> Container:
+        return self.take(np.append(np.arange(len(self.table)), np.repeat(rows, counts))).to_native()
+
+
 @dataclass(frozen=True)
 class Target:
     """Classes are known by their index in the sorted ``labels``."""
 
-    labels: list[Any]
+    labels: list[object]
     codes: Array
     counts: Array
-    # (rows, counts) -> y, followed by the labels of those rows, each repeated
-    with_repeats: Callable[[Array, Array], Any]
+    # None if there is no y
+    storage: LabelStorage | None
 
     def members(self, classes: list[int]) -> list[Array]:
         """The row positions of each of these classes, in increasing order.
@@ -59,30 +96,27 @@ class Target:
 
 def one_class(n_rows: int) -> Target:
     """The target of a table that has no y."""
-    return Target([None], np.zeros(n_rows, np.uint8), np.array([n_rows]), np.repeat)
+    return Target([None], np.zeros(n_rows, np.uint8), np.array([n_rows]), None)
 
 
-def read_target(y: Any, n_rows: int) -> Target:
+def read_target(y: Container, n_rows: int) -> Target:
     try:
         flat = read_column(y)
     except UnusableColumnError as reason:
         raise ValueError(f"Unknown label type: y {reason}.") from None
+    storage: LabelStorage
     if flat is None:
         table = read_table(y, lambda y: [True] if np.shape(y)[1] == 1 else [], argument="y")
         column = table.column(0) if len(table.schema.kinds) == 1 else _from_one_hot(table)
-        with_repeats = partial(_repeat_rows, table)
+        storage = _LabelTable(table)
     else:
-        column, restore = flat
-
-        def with_repeats(rows: Array, counts: Array) -> Any:  # type: ignore[misc]
-            return restore(column.with_repeats(rows, counts).to_native())
-
+        column, storage = flat[0], _LabelColumn(*flat)
     if len(column) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows "
             f"and y has {len(column)}. They pair up by position."
         )
-    target = Target(*_encode(column), with_repeats)
+    target = Target(*_encode(column), storage)
     if target.counts.max() == 1:
         target.refuse_if_continuous()
     return target
@@ -106,13 +140,7 @@ def _from_one_hot(table: Table) -> Column:
     return NumpyColumn(ones.argmax(axis=1), "category")
 
 
-def _repeat_rows(table: Table, rows: Array, counts: Array) -> Any:
-    picks = np.repeat(np.arange(len(rows)), counts)
-    copies = Blend(picks, picks, np.zeros(len(picks)))
-    return table.build([Recipe(table.take(rows), len(picks), copies.take)], True, Workers(1))
-
-
-def _encode(column: Column) -> tuple[list[Any], Array, Array]:
+def _encode(column: Column) -> tuple[list[object], Array, Array]:
     """Return the sorted labels, each row's index among them, and their counts."""
     if isinstance(column, NumpyColumn) and column.storage.dtype.kind in "iub":
         values = column.storage
@@ -149,7 +177,7 @@ def _sort_key(label: Any) -> tuple[str, Any]:
     return type(label).__name__, label if has_order else repr(label)
 
 
-def class_index(known: list[Any], label: Any, parameter: str, advice: str = "") -> int:
+def class_index(known: list[object], label: object, parameter: str, advice: str = "") -> int:
     """Find a label, or raise an error that lists the classes."""
     if label not in known:
         raise ValueError(

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from .._utils import (
     Array,
+    Container,
     Matrix,
     Workers,
     blocks,
@@ -19,11 +20,12 @@ from .._utils import (
     take_rows,
 )
 from .columns import Column, NumpyColumn
-from .interpolation import Blend, interpolate
-from .table import Recipe, Schema, Table, check_values
+from .parent_mix import ParentMix
+from .row_rules import COPIED, RowRules
+from .table import RowsToBuild, Schema, Table, check_values
 
-# A block, its two parents and a temporary fit the second-level cache together.
-_BLOCK_CELLS = 2**15
+# A block's parents and a temporary fit the second-level cache together.
+_PARENT_CELLS = 2**16
 _COPY_CELLS = 2**19
 
 
@@ -42,21 +44,24 @@ class MatrixTable(Table):
         cells = dense(self.matrix[:, position : position + 1])[:, 0]
         return NumpyColumn(cells, self.schema.kinds[position])
 
-    def numbers(self) -> Matrix:
-        if len(self.schema.categorical):
-            return self.matrix[:, self.schema.numeric]
-        return self.matrix
+    def numbers(self, positions: Array | None = None) -> Matrix:
+        positions = self.schema.numeric if positions is None else positions
+        return self.matrix if len(positions) == self.matrix.shape[1] else self.matrix[:, positions]
 
-    def indicators(self) -> Matrix:
-        # Booleans already are indicators, and may have very many columns.
-        return self.matrix.astype(float) if self.matrix.dtype == bool else super().indicators()
+    def to_native(self) -> Container:
+        return self.schema.restore(self.matrix)
 
     def bytes_per_row(self) -> float:
         return self.matrix.shape[1] * self.matrix.dtype.itemsize
 
+    def _fresh_identifiers(self, position: int, mix: ParentMix) -> Array:
+        assert mix.serial is not None
+        column = NumpyColumn(self.column(position).storage, "number")
+        return column.fresh_identifiers(mix.serial, len(mix)).storage
+
 
 class DenseTable(MatrixTable):
-    def check(self, workers: Workers) -> bool:
+    def check_and_find_missing(self, workers: Workers) -> bool:
         if self.matrix.dtype.kind != "f" or not len(self.schema.numeric):
             return False
         numbers = self.numbers()
@@ -74,59 +79,78 @@ class DenseTable(MatrixTable):
         parts = blocks(len(lines), _COPY_CELLS // lines.shape[1])
         return any(workers.map(check_part, parts, 0.4 * numbers.size))
 
-    def build(self, recipes: Sequence[Recipe], keep_originals: bool, workers: Workers) -> Any:
+    def build(
+        self, requests: Sequence[RowsToBuild[Self]], keep_originals: bool, workers: Workers
+    ) -> Container:
         n_columns = self.matrix.shape[1]
         start = len(self) if keep_originals else 0
-        shape = (start + sum(recipe.size for recipe in recipes), n_columns)
+        shape = (start + sum(request.size for request in requests), n_columns)
         by_column = keep_originals and self.matrix.strides[0] < self.matrix.strides[1]
         output = np.empty(shape, self.matrix.dtype, order="F" if by_column else "C")
 
         step = min(_COPY_CELLS // n_columns, 2**15)
-        tasks: list[tuple[Recipe | None, slice, Array]]
+        tasks: list[tuple[RowsToBuild[Self] | None, slice, Array]]
         tasks = [(None, part, output[part]) for part in blocks(start, step)]
-        for recipe in recipes:
-            rows = output[start : start + recipe.size]
-            tasks += [(recipe, part, rows[part]) for part in blocks(recipe.size, step)]
-            start += recipe.size
+        for request in requests:
+            rows = output[start : start + request.size]
+            # A cloud's draws take several times the memory of a segment's.
+            new_step = step if request.rules.low is None else min(step, 2**12)
+            tasks += [(request, part, rows[part]) for part in blocks(request.size, new_step)]
+            start += request.size
 
-        def fill(task: tuple[Recipe | None, slice, Array]) -> None:
-            recipe, part, target = task
-            if recipe is None:
+        def fill(task: tuple[RowsToBuild[Self] | None, slice, Array]) -> None:
+            request, part, target = task
+            if request is None:
                 target[...] = self.matrix[part]
             else:
-                recipe.parents.fill(target, recipe.blend(part))
+                request.parents.fill(target, request.rules, request.mix(part))
 
         workers.map(fill, tasks, 1.2 * output.size + 10 * len(output))
         return self.schema.restore(output)
 
-    def fill(self, target: Array, blend: Blend) -> None:
+    def fill(self, target: Array, rules: RowRules, mix: ParentMix) -> None:
         """Write the children of this table's rows into ``target``."""
-        parents, categorical = self._contiguous, self.schema.categorical
-        step = max(1, _BLOCK_CELLS // parents.shape[1])
-        scratch = np.empty((2, min(step, len(target)), parents.shape[1]), parents.dtype)
-        for part in blocks(len(target), step):
-            near, far = scratch[:, : part.stop - part.start]
+        for treatment, columns in rules.columns_by_treatment.items():
+            if mix.sources is None or treatment == COPIED:
+                self._fill_columns(target, rules, mix, treatment, columns)
+        if mix.sources is not None:
+            target[:, rules.interpolated] = self.matrix[mix.sources, rules.interpolated]
+        if rules.checks:
+            cells = target[:, rules.checked]
+            given = self.matrix[rules.donors(mix, rules.checked), rules.checked]
+            broken = rules.repairs(cells.astype(np.float64), given.astype(np.float64))
+            target[:, rules.checked] = np.where(broken, given, cells)
+        for position in () if mix.serial is None else rules.types.identifiers:
+            target[:, position] = self._fresh_identifiers(position, mix)
+
+    def _fill_columns(
+        self, target: Array, rules: RowRules, mix: ParentMix, treatment: int, columns: Array
+    ) -> None:
+        parents, moderate = self._packed(columns)
+        chosen = slice(None) if len(columns) == target.shape[1] else columns
+        n_parents = len(mix.parents)
+        step = max(1, _PARENT_CELLS // n_parents // len(columns))
+        scratch = np.empty(n_parents * min(step, len(mix)) * len(columns), parents.dtype)
+        for part in blocks(len(mix), step):
+            positions = mix.parents[:, part]
+            cells = scratch[: positions.size * len(columns)].reshape(*positions.shape, -1)
             # In the default mode, take would fill a temporary first.
-            parents.take(blend.near[part], axis=0, out=near, mode="clip")
-            if not len(self.schema.numeric):
-                rows = near
-            elif blend.sources is not None:
-                rows = near
-                rows[:, self.schema.numeric] = parents[blend.sources[part], self.schema.numeric]
-            else:
-                parents.take(blend.far[part], axis=0, out=far, mode="clip")
-                rows = interpolate(near, far, blend.pull[part, None], self._is_moderate)
-                if len(categorical):
-                    rows[:, categorical] = near[:, categorical]
-            target[part] = rows
+            parents.take(positions, axis=0, out=cells, mode="clip")
+            target[part, chosen] = rules.matrix_cells(
+                treatment, cells, mix, (part, None), columns, moderate
+            )
+
+    def _packed(self, columns: Array) -> tuple[Array, bool]:
+        """These columns side by side in memory, and whether they are all moderate floats."""
+        key = columns.tobytes()
+        if key not in self._packed_columns:
+            cells = np.ascontiguousarray(self.numbers(columns))
+            self._packed_columns[key] = cells, cells.dtype.kind == "f" and is_moderate(cells)
+        return self._packed_columns[key]
 
     @cached_property
-    def _contiguous(self) -> Array:
-        return np.ascontiguousarray(self.matrix)
-
-    @cached_property
-    def _is_moderate(self) -> bool:
-        return self.matrix.dtype.kind == "f" and is_moderate(self.matrix)
+    def _packed_columns(self) -> dict[bytes, tuple[Array, bool]]:
+        return {}
 
 
 class SparseTable(MatrixTable):
@@ -135,7 +159,7 @@ class SparseTable(MatrixTable):
     def bytes_per_row(self) -> float:
         return row_size(self.matrix) * (self.matrix.dtype.itemsize + 4)
 
-    def check(self, workers: Workers) -> bool:
+    def check_and_find_missing(self, workers: Workers) -> bool:
         if self.matrix.dtype.kind != "f":
             return False
         numbers = self.numbers()
@@ -144,34 +168,65 @@ class SparseTable(MatrixTable):
             lambda flat: self.schema.describe(self.schema.numeric[numbers.indices[flat]]),
         )
 
-    def build(self, recipes: Sequence[Recipe], keep_originals: bool, workers: Workers) -> Any:
+    def build(
+        self, requests: Sequence[RowsToBuild[Self]], keep_originals: bool, workers: Workers
+    ) -> Container:
         tasks = [
-            (recipe, part)
-            for recipe in recipes
-            for part in blocks(recipe.size, 2**17 // row_size(recipe.parents.matrix))
+            (request, part)
+            for request in requests
+            for part in blocks(request.size, 2**17 // row_size(request.parents.matrix))
         ]
-        cost = sum(50 * recipe.size * row_size(recipe.parents.matrix) for recipe in recipes)
+        cost = sum(50 * request.size * row_size(request.parents.matrix) for request in requests)
         pieces = workers.map(
-            lambda task: task[0].parents.children(task[0].blend(task[1])), tasks, cost
+            lambda task: task[0].parents.children(task[0].rules, task[0].mix(task[1])), tasks, cost
         )
         first = self.matrix if keep_originals else self.matrix[:0]
         return self.schema.restore(sparse.vstack([first, *pieces], format="csr"))
 
-    def children(self, blend: Blend) -> Matrix:
+    def children(self, rules: RowRules, mix: ParentMix) -> Matrix:
+        pattern, cells = self._parent_cells(mix.parents)
+        rows, columns = entry_rows(pattern), pattern.indices
+        values = np.empty_like(cells[0])
+        for treatment in rules.used_treatments:
+            at = (
+                slice(None)
+                if len(rules.used_treatments) == 1
+                else rules.treatments[columns] == treatment
+            )
+            values[at] = rules.matrix_cells(treatment, cells[:, at], mix, rows[at], columns[at])
+        children = sparse.csr_array((values, columns, pattern.indptr), pattern.shape)
+        if rules.checks:
+            at = np.flatnonzero(np.isin(columns, rules.checked))
+            place = rows[at], np.searchsorted(rules.checked, columns[at])
+            given = rules.matrix_cells(COPIED, cells[:, at], mix, rows[at], columns[at])
+            blocks_of_cells = np.zeros((2, len(mix), len(rules.checked)))
+            blocks_of_cells[:, *place] = values[at], given
+            children.data[at] = np.where(rules.repairs(*blocks_of_cells)[place], given, values[at])
+        for position in () if mix.serial is None else rules.types.identifiers:
+            children.data[children.indices == position] = 0
+            entries = np.arange(len(mix)), np.full(len(mix), position)
+            children += sparse.csr_array(
+                (self._fresh_identifiers(position, mix), entries), children.shape
+            )
+        children.eliminate_zeros()
+        return children
+
+    def _parent_cells(self, parents: Array) -> tuple[Matrix, Array]:
+        """The entries that any parent has, and all parents' cells there, (n_parents, n_entries).
+
+        Adding two parents' tags lines up their entries: the low half of each sum points to the
+        first one's value, the high half to the second one's, and 0 to a zero.
+        """
         values, tags = self._tagged
-        # Adding the parents' tags lines up their entries: the low half of each sum points to
-        # the near parent's value, the high half to the far one's, and 0 to a zero.
-        far = tags[blend.far]
-        far.data <<= 32
-        union = tags[blend.near] + far
-        cells = near = values[union.data & 0xFFFFFFFF]
-        if len(self.schema.numeric):
-            cells = interpolate(near, values[union.data >> 32], blend.pull[entry_rows(union)])
-            if len(self.schema.categorical):
-                cells = np.where(np.isin(union.indices, self.schema.categorical), near, cells)
-        rows = sparse.csr_array((cells, union.indices, union.indptr), union.shape)
-        rows.eliminate_zeros()
-        return rows
+        if len(parents) == 2:
+            second = tags[parents[1]]
+            second.data <<= 32
+            pattern = tags[parents[0]] + second
+            return pattern, values[np.array([pattern.data & 0xFFFFFFFF, pattern.data >> 32])]
+        picked = [tags[rows] for rows in parents]
+        pattern = sum(picked[1:], picked[0])
+        pattern.data[:] = 1 << 32
+        return pattern, values[np.array([(pattern + one).data & 0xFFFFFFFF for one in picked])]
 
     @cached_property
     def _tagged(self) -> tuple[Array, Matrix]:

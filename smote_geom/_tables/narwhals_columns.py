@@ -54,6 +54,31 @@ class NarwhalsColumn(Column):
             return np.full(len(series), -1)
         return series.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
 
+    def ranks(self) -> Array | None:
+        series = self.storage
+        if series.implementation.is_pyarrow():
+            if not getattr(self.to_native().type, "ordered", False):
+                return None
+            indices = self.to_native().unify_dictionaries().combine_chunks().indices
+            return indices.cast("float64").to_numpy(zero_copy_only=False)
+        if series.dtype != nw.Enum:
+            return None
+        return self.to_native().to_physical().to_numpy().astype(np.float64)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.storage.dtype.is_integer()
+
+    def _blank(self, size: int) -> Self:
+        model = self.to_native()
+        if self.storage.implementation.is_pyarrow():
+            native = model.take(
+                self.storage.implementation.to_native_namespace().nulls(size, "int64")
+            )
+        else:
+            native = model.clear(size)
+        return self.like(nw.from_native(native, series_only=True))
+
     def _read(self) -> tuple[Array, Array]:
         series = self.storage
         if series.dtype.is_float():

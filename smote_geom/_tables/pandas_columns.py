@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._utils import Array, Matrix
+from .._utils import Array, Container, Matrix
 from .columns import NUMPY_KINDS, Column, numpy_column
 from .narwhals_columns import narwhals_column
 from .pandas_state import SavedPlainly
@@ -30,6 +30,15 @@ class FrameBuilder(SavedPlainly):
         return self.build(self.names, self.dtypes, cells)
 
 
+@dataclass(eq=False)
+class SeriesBuilder(SavedPlainly):
+    dtype: object
+    name: object
+
+    def __call__(self, cells: Container) -> Container:
+        return to_series(self.dtype, self.name, cells)
+
+
 class ExtensionColumn(SavedPlainly, Column):
     """A pandas extension array: nullable, categorical, string or with a time zone."""
 
@@ -43,6 +52,18 @@ class ExtensionColumn(SavedPlainly, Column):
 
     def codes(self) -> Array:
         return self.storage.factorize()[0]
+
+    def ranks(self) -> Array | None:
+        if not getattr(self.storage, "ordered", False):
+            return None
+        return np.where(self.storage.codes < 0, np.nan, self.storage.codes.astype(np.float64))
+
+    @property
+    def is_integer(self) -> bool:
+        return self.storage.dtype.kind in "iu"
+
+    def _blank(self, size: int) -> Self:
+        return self.like(self.storage.take(np.full(size, -1), allow_fill=True))
 
     def _read(self) -> tuple[Array, Array]:
         missing, dtype = np.asarray(self.storage.isna()), self.storage.dtype

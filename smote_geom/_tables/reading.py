@@ -1,35 +1,44 @@
 """Read the caller's container into a table, and remember how to give the same kind back."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import Array, Matrix, canonical_csr
+from .._utils import Array, Container, Matrix, canonical_csr
 from . import narwhals_columns
 from .column_table import ColumnTable
 from .columns import Column, UnusableColumnError, numpy_column
 from .matrix_table import DenseTable, SparseTable
 from .table import Schema, Table
 
-Restore = Callable[[Any], Any]
+Restore: TypeAlias = Callable[[Container], Container]
+ColumnSelection: TypeAlias = str | Iterable[object] | Callable[[Container], Iterable[object]] | None
 
 
-def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") -> Table:
-    """Wrap X without copying or converting its cells."""
+def read_table(
+    X: Container,
+    categorical_features: ColumnSelection = "auto",
+    argument: str = "X",
+    column_types: object = None,
+) -> Table:
+    """Wrap X without copying or converting its cells.
+
+    Columns that ``column_types`` makes categories are read as ``categorical_features`` are.
+    """
     refuse_dask(X)
     if wrap := narwhals_columns.wrapper_of(X):
         listed = categorical_features(X) if callable(categorical_features) else categorical_features
-        table = read_table(X.to_native(), listed, argument)
+        table = read_table(X.to_native(), listed, argument, column_types)
         table.schema = replace(table.schema, restore=partial(_chained, table.schema.restore, wrap))
         return table
-    reader = _Reader(X, categorical_features, argument)
+    reader = _Reader(X, categorical_features, argument, column_types)
     if _is_instance(X, "pandas", "DataFrame"):
         from . import pandas_columns
 
@@ -67,7 +76,7 @@ def read_table(X: Any, categorical_features: Any = "auto", argument: str = "X") 
     )
 
 
-def read_column(y: Any) -> tuple[Column, Restore] | None:
+def read_column(y: Container) -> tuple[Column, Restore] | None:
     """Read one-dimensional labels as a category, or return None if y has more dimensions."""
     refuse_dask(y)
     if len(getattr(y, "shape", ())) > 1:
@@ -78,7 +87,7 @@ def read_column(y: Any) -> tuple[Column, Restore] | None:
         from . import pandas_columns
 
         series = sys.modules["pandas"].Series(y, dtype=y.dtype, copy=False)
-        restore = partial(pandas_columns.to_series, y.dtype, series.name)
+        restore: Restore = pandas_columns.SeriesBuilder(y.dtype, series.name)
         return pandas_columns.pandas_column(series, categorical=True), restore
     if _is_instance(y, "pyarrow", "Array", "ChunkedArray"):
         from .arrow_types import from_workable, one_chunk
@@ -89,7 +98,7 @@ def read_column(y: Any) -> tuple[Column, Restore] | None:
             restore = partial(_chained, restore, partial(one_chunk, described="y"))
         return narwhals_columns.narwhals_column(y, categorical=True), restore
     if not isinstance(y, np.ndarray) and narwhals_columns.is_series(y):
-        return narwhals_columns.narwhals_column(y, categorical=True), lambda native: native
+        return narwhals_columns.narwhals_column(y, categorical=True), _unchanged
     array = _as_array(y, "y")
     if array.ndim > 1:
         return None
@@ -98,7 +107,7 @@ def read_column(y: Any) -> tuple[Column, Restore] | None:
     return numpy_column(array, True), partial(_like_input, isinstance(y, list | tuple))
 
 
-def refuse_dask(data: Any) -> None:
+def refuse_dask(data: Container) -> None:
     if hasattr(type(data), "__dask_graph__"):
         raise TypeError(
             "Got a Dask collection, which this would load whole. Use "
@@ -106,13 +115,13 @@ def refuse_dask(data: Any) -> None:
         )
 
 
-def _is_instance(data: Any, module: str, *classes: str) -> bool:
+def _is_instance(data: Container, module: str, *classes: str) -> bool:
     """An object cannot come from a library that was never imported."""
     library = sys.modules.get(module)
     return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
 
 
-def _float_rows(rows: Sequence[Any]) -> Array | None:
+def _float_rows(rows: Container) -> Array | None:
     """Convert equally long lists of floats directly, which is much faster than as objects."""
     if set(map(type, rows)) != {list} or len(set(map(len, rows))) != 1:
         return None
@@ -121,7 +130,7 @@ def _float_rows(rows: Sequence[Any]) -> Array | None:
     return np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
 
 
-def _as_array(data: Any, argument: str) -> Array:
+def _as_array(data: Container, argument: str) -> Array:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise TypeError(
             f"{argument} is a masked array, whose mask would be lost. "
@@ -151,21 +160,32 @@ def _how_to_make_a_table(array: Array, name: str) -> str:
     return f"Reshape your data if it has a single column: numpy.asarray({name}).reshape(-1, 1)."
 
 
-def _chained(first: Restore, second: Restore, cells: Any) -> Any:
+def _unchanged(cells: Container) -> Container:
+    return cells
+
+
+def _chained(first: Restore, second: Restore, cells: Container) -> Container:
     return second(first(cells))
 
 
-def _like_input(is_list: bool, array: Array) -> Any:
+def _like_input(is_list: bool, array: Array) -> Container:
     return array.tolist() if is_list else array
 
 
-def _join_columns(is_list: bool, columns: list[Array]) -> Any:
+def _join_columns(is_list: bool, columns: list[Array]) -> Container:
     return _like_input(is_list, np.stack(columns, axis=1, dtype=columns[0].dtype))
 
 
 class _Reader:
-    def __init__(self, X: Any, categorical_features: Any, argument: str) -> None:
+    def __init__(
+        self,
+        X: Container,
+        categorical_features: ColumnSelection,
+        argument: str,
+        column_types: object,
+    ) -> None:
         self._X, self._categorical_features, self._argument = X, categorical_features, argument
+        self._column_types = column_types if isinstance(column_types, Mapping) else {}
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         name = self._argument
@@ -182,24 +202,30 @@ class _Reader:
                 "while a minimum of 1 is required."
             )
 
-    def matrix(self, matrix: Matrix, names: Sequence[Any], restore: Restore) -> Table:
+    def matrix(self, matrix: Matrix, names: Sequence[object], restore: Restore) -> Table:
         if matrix.dtype.kind not in "fiub":
             raise ValueError(f"Complex data not supported: {self._argument} is {matrix.dtype}.")
-        kinds = np.where(self._listed(names) | (matrix.dtype == bool), "category", "number")
-        schema = Schema(names, kinds, restore, self._argument)
-        if isinstance(matrix, np.ndarray):
+        listed = self._listed(names)
+        is_category = listed | (matrix.dtype == bool)
+        kinds = np.where(is_category, "category", "number")
+        is_integer = ~is_category & (matrix.dtype.kind in "iu")
+        storage: Literal["dense", "sparse"] = (
+            "dense" if isinstance(matrix, np.ndarray) else "sparse"
+        )
+        schema = Schema(names, kinds, is_integer, listed, storage, restore, self._argument)
+        if storage == "dense":
             return DenseTable(matrix, schema)
         return SparseTable(canonical_csr(matrix), schema)
 
     def columns(
         self,
-        cells: list[Any],
-        names: Sequence[Any],
-        read: Callable[[Any, bool], Column],
+        cells: list[Container],
+        names: Sequence[object],
+        read: Callable[[Container, bool], Column],
         restore: Restore,
     ) -> Table:
-        columns = []
-        for name, native, listed in zip(names, cells, self._listed(names), strict=True):
+        columns, is_listed = [], self._listed(names)
+        for name, native, listed in zip(names, cells, is_listed, strict=True):
             try:
                 columns.append(read(native, listed))
             except UnusableColumnError as reason:
@@ -207,12 +233,16 @@ class _Reader:
                     f"Column {name!r} of {self._argument} {reason}."
                 ) from None
         kinds = np.array([column.kind for column in columns])
-        return ColumnTable(columns, Schema(names, kinds, restore, self._argument))
+        is_integer = np.array([column.kind == "number" and column.is_integer for column in columns])
+        schema = Schema(names, kinds, is_integer, is_listed, "columns", restore, self._argument)
+        return ColumnTable(columns, schema)
 
-    def _listed(self, names: Sequence[Any]) -> Array:
+    def _listed(self, names: Sequence[object]) -> Array:
         """Turn ``categorical_features`` into a mask."""
         chosen = self._categorical_features
         mask = np.zeros(len(names), bool)
+        for entry, type_name in self._column_types.items():
+            mask[positions_of(entry, names, "column_types")] = type_name == "category"
         if chosen is None or isinstance(chosen, str):
             return mask
         chosen = list(chosen(self._X) if callable(chosen) else chosen)
@@ -222,7 +252,7 @@ class _Reader:
                     f"categorical_features is a mask of length {len(chosen)}, "
                     f"but {self._argument} has {len(names)} columns."
                 )
-            return np.array(chosen)
+            return mask | np.array(chosen)
         if len(set(chosen)) < len(chosen) and set(chosen) <= {0, 1}:
             raise ValueError(
                 "categorical_features repeats the positions 0 and 1. If it is meant as a mask, "
@@ -233,9 +263,12 @@ class _Reader:
         return mask
 
 
-def positions_of(entry: Any, names: Sequence[Any], parameter: str) -> list[int]:
+def positions_of(entry: object, names: Sequence[object], parameter: str) -> list[int]:
     """Find the columns that a name or a position stands for."""
-    named = [position for position, name in enumerate(names) if name == entry]
+    # A matrix has no names, and may have very many columns.
+    named = (
+        [] if isinstance(names, range) else [at for at, name in enumerate(names) if name == entry]
+    )
     if isinstance(entry, Integral) and -len(names) <= int(entry) < len(names):
         position = int(entry) % len(names)
         if named and named != [position]:

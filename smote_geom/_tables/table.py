@@ -4,45 +4,80 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Generic, Literal, Self, TypeVar
 
 import numpy as np
-from scipy import sparse
 
-from .._utils import LARGEST_VALUE, Array, Matrix, Workers
+from .._utils import LARGEST_VALUE, Array, Container, Matrix, SavedCompactly, Workers
 from .columns import Column
-from .interpolation import Blend
+from .parent_mix import ParentMix
+from .row_rules import RowRules
+
+ParentTable = TypeVar("ParentTable", bound="Table")
 
 
 @dataclass(frozen=True)
-class Schema:
-    """Column names and kinds, and how to put finished rows into the caller's container."""
+class Schema(SavedCompactly):
+    """How a table is stored, and how to put finished rows into the caller's container.
 
-    names: Sequence[Any]
+    Attributes
+    ----------
+    names : sequence
+    kinds : ndarray of shape (n_columns,)
+        "number", "time" or "category", by dtype and ``categorical_features`` alone.
+    is_integer, is_listed : ndarray of shape (n_columns,)
+        Which numbers have an integer dtype, and which columns the user listed as categories.
+    storage : {"dense", "sparse", "columns"}
+    restore : callable
+    argument : str
+        The table's name in messages.
+    """
+
+    names: Sequence[object]
     kinds: Array
-    restore: Callable[[Any], Any]
+    is_integer: Array
+    is_listed: Array
+    storage: Literal["dense", "sparse", "columns"]
+    restore: Callable[[Container], Container]
     argument: str
 
     def describe(self, position: int) -> str:
         return f"Column {self.names[position]!r} of {self.argument}"
 
+    @property
+    def is_matrix(self) -> bool:
+        return self.storage != "columns"
+
+    @cached_property
+    def is_category(self) -> Array:
+        return self.kinds == "category"
+
+    @cached_property
+    def is_time(self) -> Array:
+        return np.zeros(len(self.names), bool) if self.is_matrix else self.kinds == "time"
+
+    @cached_property
+    def is_all_numbers(self) -> bool:
+        return not (self.is_category | self.is_time).any()
+
     @cached_property
     def numeric(self) -> Array:
         """Positions of the number and time columns."""
-        return np.flatnonzero(self.kinds != "category")
+        return np.flatnonzero(~self.is_category)
 
     @cached_property
     def categorical(self) -> Array:
-        return np.flatnonzero(self.kinds == "category")
+        return np.flatnonzero(self.is_category)
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """``size`` new rows made from ``parents``. ``blend`` describes any slice of them."""
+class RowsToBuild(Generic[ParentTable]):
+    """``size`` new rows from the table ``parents``. ``mix`` describes any slice of them."""
 
-    parents: Any
+    parents: ParentTable
+    rules: RowRules
     size: int
-    blend: Callable[[slice], Blend]
+    mix: Callable[[slice], ParentMix]
 
 
 class Table(ABC):
@@ -57,44 +92,31 @@ class Table(ABC):
     def take(self, rows: Array) -> Self: ...
 
     @abstractmethod
-    def numbers(self) -> Matrix:
-        """The number and time columns, with NaN for a missing cell. Not to be modified."""
+    def numbers(self, positions: Array | None = None) -> Matrix:
+        """The values of these columns, by default the numbers and times. Not to be modified.
+
+        A missing cell is NaN. ``positions`` must be increasing.
+        """
 
     @abstractmethod
     def column(self, position: int) -> Column: ...
 
     @abstractmethod
-    def check(self, workers: Workers) -> bool:
+    def check_and_find_missing(self, workers: Workers) -> bool:
         """Refuse infinite and huge values, and tell whether any number is missing."""
 
     @abstractmethod
-    def build(self, recipes: Sequence[Recipe], keep_originals: bool, workers: Workers) -> Any:
+    def build(
+        self, requests: Sequence[RowsToBuild[Self]], keep_originals: bool, workers: Workers
+    ) -> Container:
         """Return the new rows, after this table's if asked, in the caller's container."""
 
+    @abstractmethod
+    def to_native(self) -> Container:
+        """These rows in the caller's container."""
+
     def bytes_per_row(self) -> float:
-        return 8 * len(self.schema.kinds)
-
-    def indicators(self) -> Matrix:
-        """One-hot columns for the categories, with a missing cell as a level of its own.
-
-        A mismatch always differs in two of them. Memory does not grow with the levels.
-        """
-        rows, slots, width = [], [], 0
-        for position in self.schema.categorical:
-            codes = self.column(position).codes()
-            codes = codes - codes.min()
-            if codes.max() > 1:
-                rows.append(np.arange(len(codes)))
-                slots.append(width + codes)
-            else:
-                # Marking the rarer of two levels twice keeps dummy columns sparse.
-                unusual = codes != codes[0]
-                marked = np.flatnonzero(unusual if unusual.mean() <= 0.5 else ~unusual)
-                rows.append(np.repeat(marked, 2))
-                slots.append(np.tile([width, width + 1], len(marked)))
-            width += max(2, codes.max() + 1)
-        entries = np.concatenate(rows), np.concatenate(slots)
-        return sparse.csr_array((np.ones(len(entries[0])), entries), (len(self), width))
+        return 8 * len(self.schema.names)
 
 
 def check_values(values: Array, column_of: Callable[[int], str]) -> bool:

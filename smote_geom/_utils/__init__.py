@@ -26,9 +26,10 @@ from .parameters import (
     accepts,
     check_parameters,
 )
+from .pickling import SavedCompactly
 from .positions import query_keys, ring_keys, spread_positions
-from .threads import Workers, blocks, single_threaded_blas
-from .types import Array, Matrix
+from .threads import Workers, blocks, shifted, single_threaded_blas
+from .types import Array, Container, Matrix
 from .warnings import warn
 
 __all__ = [
@@ -40,9 +41,11 @@ __all__ = [
     "THREAD_COUNTS",
     "Array",
     "Constraints",
+    "Container",
     "HasMethods",
     "Interval",
     "Matrix",
+    "SavedCompactly",
     "Seed",
     "StrOptions",
     "Workers",
@@ -60,6 +63,7 @@ __all__ = [
     "query_keys",
     "ring_keys",
     "row_size",
+    "shifted",
     "single_threaded_blas",
     "spread_positions",
     "stored_values",

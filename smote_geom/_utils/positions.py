@@ -27,11 +27,15 @@ def query_keys(positions: Array) -> Array:
     return ring_keys(-2 - positions)
 
 
-def spread_positions(n_rows: int, size: int) -> Array:
-    """Pick at most ``size`` increasing positions, jittered so that periodic data cannot align."""
+def spread_positions(n_rows: int, size: int, first: int | None = None) -> Array:
+    """Pick at most ``size`` increasing positions, jittered so that periodic data cannot align.
+
+    ``first`` asks for only so many of them.
+    """
+    count = min(n_rows, size, size if first is None else first)
     if size >= n_rows:
-        return np.arange(n_rows)
-    steps = np.arange(size + 1, dtype=np.int64)
-    edges = steps * n_rows // size
+        return np.arange(count)
+    steps = np.arange(count + 1, dtype=np.int64)
+    edges = steps * n_rows // max(1, size)
     jitter = (ring_keys(steps[:-1]) >> 1).astype(np.int64)
     return edges[:-1] + jitter % (edges[1:] - edges[:-1])

@@ -110,6 +110,10 @@ def blocks(size: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
+def shifted(part: slice, offset: int) -> slice:
+    return slice(offset + part.start, offset + part.stop)
+
+
 @dataclass(frozen=True)
 class Workers:
     """The user's ``n_jobs`` and ``verbose``, as something that runs work."""

@@ -15,26 +15,31 @@ except ImportError as error:
         "distributed]\" (it is smote_geom's 'dask' extra)."
     ) from error
 
-from .._generation import ClassModel, Plan
-from .._samplers import SegmentSampler, SmoteSimulator, check_sampler, requested_counts
-from .._space import named_space
-from .._utils import POSITIVE, StrOptions, accepts, blocks
+from .._samplers import (
+    BaseSampler,
+    SampleJob,
+    SmoteSimulator,
+    check_sampler,
+    plan_resampling,
+    plan_sample,
+    read_labels,
+    start_fit,
+)
+from .._utils import NOT_NEGATIVE, POSITIVE, SEEDS, Seed, StrOptions, accepts, blocks
 from ._blocks import Blocks, join, shared, take, task
 from ._dtypes import object_contents, writable
 from ._labels import LazyLabels
-from ._neighborhoods import DaskNeighborhoods
 from ._repeatable import paired_partitions
-from ._sizes import row_bytes, rows_per_block
+from ._sizes import check_chunk_count, row_bytes, rows_per_block
+from ._source import DaskSource
 from ._table import SERIAL, DaskTable, first_pass
 from ._types import Block, Collection
 
 __all__ = ["fit_resample", "sample"]
 
-_MOST_CHUNKS = 1_000_000
-
 
 def fit_resample(
-    sampler: SegmentSampler, X: Collection, y: Collection | Block | list[object]
+    sampler: BaseSampler, X: Collection, y: Collection | Block | list[object]
 ) -> tuple[Collection, Collection]:
     """Resample a Dask array or data frame. The search runs now, and the rows stay lazy.
 
@@ -43,7 +48,7 @@ def fit_resample(
 
     Parameters
     ----------
-    sampler : SmoteSimulator or SafeLevelSmoteSampler
+    sampler : any sampler of smote_geom
     X : Dask array or data frame of shape (n_samples, n_features)
     y : Dask, NumPy or pandas labels
         They pair up with X by position, and may be partitioned differently. After a shuffle,
@@ -56,29 +61,30 @@ def fit_resample(
     _check_distributable(sampler)
     X_parts, y_parts, is_shuffled = paired_partitions(X, _as_collection(y))
     passes, y_blocks = dask.compute(
-        list(map(task(first_pass, sampler.categorical_features, is_shuffled), X_parts)), y_parts
+        list(
+            map(
+                task(first_pass, sampler.categorical_features, sampler.column_types, is_shuffled),
+                X_parts,
+            )
+        ),
+        y_parts,
     )
     table = DaskTable.of(X_parts, passes)
     y_values = join(*y_blocks)
     del y_blocks
-    whole = table.whole
-    sampler._record_columns(whole.schema)
-    target = sampler._read_target(y_values, whole.n_rows)
-    requested = requested_counts(sampler.sampling_strategy, target)
-    table = table.sized_for(list(requested), target, [one for one, _ in passes if one])
+    target = read_labels(sampler, y_values, len(table.blocks))
+    table = table.sized_for(target, [one for one, _ in passes if one])
     del passes
-    _check_chunk_count(sampler._most_new_rows(requested, target), table.block_rows)
-    space = named_space(whole.schema, sampler.scaling, whole.has_missing, table.statistics)
-    sampler.scaling_ = space.scaling
-    plans = sampler._plan(requested, DaskNeighborhoods(table, space), target)
+    rules, plans = plan_resampling(sampler, DaskSource(table), target)
 
+    shared_rules = shared(rules)
     spans = table.blocks.spans
     labels = LazyLabels(y_values, target.codes, spans)
     X_output, y_output = list(table.blocks.parts), list(labels.originals)
     classes = table.class_blocks([plan.members for plan in plans], lambda _: table.block_rows)
     for plan, parents in zip(plans, classes, strict=True):
         chunks = blocks(plan.size, table.block_rows)
-        X_output += table.new_rows(plan, parents, chunks)
+        X_output += table.new_rows(plan, shared_rules, parents, chunks)
         y_output += [labels.repeated(plan.class_index, chunk) for chunk in chunks]
         spans += chunks
     X_meta = np.empty((0, sampler.n_features_in_), X.dtype) if isinstance(X, da.Array) else X._meta
@@ -88,15 +94,21 @@ def fit_resample(
     )
 
 
-@accepts(chunks=[POSITIVE, StrOptions({"auto"})])
+@accepts(
+    n_samples=[NOT_NEGATIVE],
+    random_state=SEEDS,
+    return_y=["boolean"],
+    chunks=[POSITIVE, StrOptions({"auto"})],
+)
 def sample(
     simulator: SmoteSimulator,
     n_samples: int,
     chunks: int | str = "auto",
     *,
     label: object = None,
-    random_state: int | np.random.RandomState | np.random.Generator | None = None,
-) -> Collection:
+    random_state: Seed = None,
+    return_y: bool = False,
+) -> Collection | tuple[Collection, Collection]:
     """Return the rows of ``simulator.sample`` as a lazy Dask array or data frame.
 
     Parameters
@@ -106,30 +118,41 @@ def sample(
     n_samples : int
     chunks : int or "auto", default="auto"
         Rows in each chunk. "auto" is half of Dask's ``array.chunk-size`` setting.
-    label, random_state
+    label, random_state, return_y
         As in :meth:`SmoteSimulator.sample`.
     """
     if not isinstance(simulator, SmoteSimulator):
         raise TypeError(f"simulator must be a fitted SmoteSimulator. Got {simulator!r}.")
-    model, plan = simulator._plan_sample(n_samples, label, random_state)
-    parents = model.rows.build([], True, SERIAL)
-    if not isinstance(parents, np.ndarray | pd.DataFrame):
-        raise TypeError(
-            f"The simulator was fitted on a {type(parents).__module__}.{type(parents).__name__}, "
-            "which Dask cannot hold. Fit it on a NumPy array or a pandas data frame, or use "
-            "iter_samples."
+    job = plan_sample(simulator, n_samples, label, random_state, return_y)
+    real_rows, examples = job.simulation.rows.to_native(), job.simulation.label_examples
+    real = [_holdable(real_rows)]
+    if return_y and examples is not None:
+        labels = examples.to_native()
+        real.append(_holdable(np.array(labels) if isinstance(labels, list) else labels))
+    chunk_rows = rows_per_block(row_bytes(real_rows).mean()) if chunks == "auto" else int(chunks)
+    check_chunk_count(job.plan.size, chunk_rows)
+    shared_job, spans = shared(job), blocks(job.plan.size, chunk_rows)
+    results = [
+        Blocks.sized_like([task(build, span)(shared_job) for span in spans], spans).collection(
+            writable(take(slice(0, 0), block).copy(), object_contents(block))
         )
-    chunk_rows = rows_per_block(row_bytes(parents).mean()) if chunks == "auto" else int(chunks)
-    _check_chunk_count(plan.size, chunk_rows)
-    source, spans = shared((model, plan)), blocks(plan.size, chunk_rows)
-    parts = [task(_simulate, span)(source) for span in spans]
-    meta = writable(take(slice(0, 0), parents).copy(), object_contents(parents))
-    return Blocks.sized_like(parts, spans).collection(meta)
+        for block, build in zip(real, (_simulate_rows, _simulate_labels), strict=False)
+    ]
+    return (results[0], results[1]) if return_y else results[0]
 
 
-def _check_distributable(sampler: SegmentSampler) -> None:
+def _holdable(data: object) -> Block:
+    if not isinstance(data, np.ndarray | pd.DataFrame | pd.Series):
+        raise TypeError(
+            f"The simulator was fitted on a {type(data).__module__}.{type(data).__name__}, "
+            "which Dask cannot hold. Fit it on NumPy or pandas data, or use iter_samples."
+        )
+    return data
+
+
+def _check_distributable(sampler: BaseSampler) -> None:
     check_sampler(sampler)
-    sampler._start_fit()
+    start_fit(sampler)
     for is_used, option, way_out in [
         (not isinstance(sampler.k_neighbors, Integral), "An estimator as k_neighbors", "an int"),
         (hasattr(sampler.scaling, "transform"), "A transformer as scaling", "a named scaling"),
@@ -143,14 +166,6 @@ def _check_distributable(sampler: SegmentSampler) -> None:
             )
 
 
-def _check_chunk_count(n_rows: int, chunk_rows: int) -> None:
-    if n_rows > _MOST_CHUNKS * chunk_rows:
-        raise MemoryError(
-            f"{n_rows:,} rows in chunks of {chunk_rows:,} make more than {_MOST_CHUNKS:,} tasks, "
-            "too many for one graph. Use larger chunks, or SmoteSimulator.iter_samples."
-        )
-
-
 def _as_collection(y: Collection | Block | list[object]) -> Collection:
     if isinstance(y, pd.Series | pd.DataFrame):
         with dask.config.set({"dataframe.convert-string": False}):
@@ -158,6 +173,10 @@ def _as_collection(y: Collection | Block | list[object]) -> Collection:
     return da.from_array(np.asarray(y), chunks=-1) if isinstance(y, np.ndarray | list) else y
 
 
-def _simulate(span: slice, source: tuple[ClassModel, Plan]) -> object:
-    model, plan = source
-    return model.build(plan, span, SERIAL)
+def _simulate_rows(span: slice, job: SampleJob) -> Block:
+    return job.simulation.build(job.plan, span, SERIAL)
+
+
+def _simulate_labels(span: slice, job: SampleJob) -> Block:
+    labels = job.simulation.build_labels(job.plan, span)
+    return np.array(labels) if isinstance(labels, list) else labels

@@ -12,6 +12,7 @@ from ._types import Block
 
 # The search turns every cell into a float, however narrow it is.
 _SMALLEST_CELL = 8
+_MOST_CHUNKS = 1_000_000
 
 
 def rows_per_block(bytes_per_row: float) -> int:
@@ -35,3 +36,11 @@ def _cell_bytes(column: pd.Series) -> Array | float:
     # Lengths count characters, so they only share out the bytes that the column really takes.
     shares = _SMALLEST_CELL + column.str.len().to_numpy(float, na_value=0)
     return shares * max(1, column.memory_usage(index=False, deep=True) / shares.sum())
+
+
+def check_chunk_count(n_rows: int, chunk_rows: int) -> None:
+    if n_rows > _MOST_CHUNKS * chunk_rows:
+        raise MemoryError(
+            f"{n_rows:,} rows in chunks of {chunk_rows:,} make more than {_MOST_CHUNKS:,} tasks, "
+            "too many for one graph. Use larger chunks, or SmoteSimulator.iter_samples."
+        )

@@ -2,18 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Self, TypeAlias
 
-import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from .._generation import Plan
-from .._space import ColumnStatistics, extremes, subset_positions
-from .._tables import Blend, ObjectColumn, Recipe, Schema, Table, Target, read_table
-from .._utils import Array, Workers, blocks
+from .._generation import ClassPlan
+from .._space import column_extremes
+from .._tables import (
+    ColumnSelection,
+    ObjectColumn,
+    ParentMix,
+    RowRules,
+    RowsToBuild,
+    Schema,
+    Table,
+    Target,
+    read_table,
+)
+from .._utils import Array, Workers, blocks, shifted
 from ._blocks import Blocks, join, shared, take, task
 from ._dtypes import Dtypes, cast, object_contents, other_dtypes, writable
 from ._repeatable import Fingerprint
@@ -45,14 +54,17 @@ class Scan:
 
 
 def first_pass(
-    categorical_features: object, is_shuffled: bool, block: Block
+    categorical_features: ColumnSelection, column_types: object, is_shuffled: bool, block: Block
 ) -> tuple[Scan | None, Fingerprint]:
-    found = _scan(categorical_features, block) if len(block) else None
+    found = (
+        _scan(read_table(block, categorical_features, column_types=column_types), block)
+        if len(block)
+        else None
+    )
     return found, Fingerprint.of(block, is_shuffled)
 
 
-def _scan(categorical_features: object, block: Block) -> Scan:
-    table = read_table(block, categorical_features)
+def _scan(table: Table, block: Block) -> Scan:
     schema = table.schema
     for position in schema.numeric:
         column = table.column(position)
@@ -65,9 +77,8 @@ def _scan(categorical_features: object, block: Block) -> Scan:
                 f"{schema.describe(position)} holds numbers as objects, which "
                 "partitions could read differently. Give it a numeric dtype with astype."
             )
-    has_missing = table.check(SERIAL)
-    low, high = np.full((2, len(schema.kinds)), np.nan)
-    low[schema.numeric], high[schema.numeric] = extremes(table.numbers())
+    has_missing = table.check_and_find_missing(SERIAL)
+    low, high = column_extremes(table)
     first_row = take(np.zeros(1, np.intp), block).copy()
     return Scan(
         len(table),
@@ -81,8 +92,11 @@ def _scan(categorical_features: object, block: Block) -> Scan:
     )
 
 
-def read_block(categorical: Array, block: Block) -> Table:
-    return read_table(block, categorical)
+def read_block(is_category: Array, is_listed: Array, block: Block) -> Table:
+    """Read any block with the whole table's categories, of which only some were listed."""
+    table = read_table(block, is_category)
+    table.schema = replace(table.schema, is_listed=is_listed)
+    return table
 
 
 @dataclass(frozen=True)
@@ -122,27 +136,25 @@ class DaskTable:
 
     @property
     def read(self) -> Reader:
-        """A function that reads any block with the whole table's categories."""
-        return partial(read_block, self.whole.schema.kinds == "category")
+        return partial(read_block, self.whole.schema.is_category, self.whole.schema.is_listed)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The schema of the joined partitions, whose dtypes may be wider than the first one's."""
+        return replace(self.read(self.whole.first_row).schema, kinds=self.whole.schema.kinds)
 
     @property
     def block_rows(self) -> int:
         return rows_per_block(float(self.whole.row_bytes))
 
-    def sized_for(self, classes: list[int], target: Target, scans: list[Scan]) -> Self:
-        """Shorten the blocks if one of these classes has longer text than the average row."""
+    def sized_for(self, target: Target, scans: list[Scan]) -> Self:
+        """Shorten the blocks if a class has longer text than the average row."""
         totals = np.zeros(len(target.counts))
         for one, span in zip(scans, self.blocks.spans, strict=True):
             if one.row_bytes.ndim:
                 totals += np.bincount(target.codes[span], one.row_bytes, len(totals))
-        widest = np.max((totals / target.counts)[classes], initial=float(self.whole.row_bytes))
+        widest = np.max(totals / target.counts, initial=float(self.whole.row_bytes))
         return replace(self, whole=replace(self.whole, row_bytes=np.asarray(widest)))
-
-    def statistics(self) -> ColumnStatistics:
-        whole, numeric = self.whole, self.whole.schema.numeric
-        pieces = self.blocks.pieces(subset_positions(whole.n_rows))
-        subset = np.concatenate(dask.compute(*map(task(_numbers, self.read), pieces)))
-        return ColumnStatistics(subset, whole.low[numeric], whole.high[numeric], whole.n_rows)
 
     def meta(self, declared: Block) -> Block:
         """The empty block that Dask declared, with the dtypes that the rows really have."""
@@ -156,12 +168,15 @@ class DaskTable:
         parts = iter(self.blocks.gather_each(selections, self.block_rows))
         return [Blocks.sized_like(list(islice(parts, len(own))), own) for own in spans]
 
-    def new_rows(self, plan: Plan, parents: Blocks, spans: list[slice]) -> list[Delayed]:
+    def new_rows(
+        self, plan: ClassPlan, rules: Delayed, parents: Blocks, spans: list[slice]
+    ) -> list[Delayed]:
         """Each chunk fetches only its own parents, so no task needs a class of many blocks."""
         shared_plan = shared(plan)
         if len(parents.parts) == 1:
             return [
-                task(_build, self.read, span)(shared_plan, None, *parents.parts) for span in spans
+                task(_build, self.read, span)(shared_plan, rules, None, *parents.parts)
+                for span in spans
             ]
         chunks = []
         for span in spans:
@@ -170,7 +185,7 @@ class DaskTable:
                 task(_take_needed, rows)(needed, part)
                 for part, rows in zip(parents.parts, parents.spans, strict=True)
             ]
-            chunks.append(task(_build, self.read, span)(shared_plan, needed, *pieces))
+            chunks.append(task(_build, self.read, span)(shared_plan, rules, needed, *pieces))
         return chunks
 
 
@@ -197,15 +212,10 @@ def _agreed_kinds(scans: list[Scan]) -> Array:
     return kinds
 
 
-def _numbers(read: Reader, block: Block) -> Array:
-    return read(block).numbers()
-
-
-def _needed_parents(span: slice, plan: Plan) -> Array:
+def _needed_parents(span: slice, plan: ClassPlan) -> Array:
     needed = np.zeros(len(plan.members), bool)
     for part in blocks(span.stop - span.start, 2**15):
-        blend = plan.blend(part, span.start)
-        needed[blend.near] = needed[blend.far] = True
+        needed[plan.mix(shifted(part, span.start)).parents] = True
     return needed
 
 
@@ -213,13 +223,20 @@ def _take_needed(rows: slice, needed: Array, block: Block) -> Block:
     return take(np.flatnonzero(needed[rows]), block)
 
 
-def _build(read: Reader, span: slice, plan: Plan, needed: Array | None, *pieces: Block) -> Block:
+def _build(
+    read: Reader,
+    span: slice,
+    plan: ClassPlan,
+    rules: RowRules,
+    needed: Array | None,
+    *pieces: Block,
+) -> Block:
     """The pieces hold the class's rows that are ``needed``, or all of them."""
     parents = read(join(*(piece for piece in pieces if len(piece))))
     slots = None if needed is None else np.cumsum(needed) - 1
 
-    def blend(part: slice) -> Blend:
-        drawn = plan.blend(part, span.start)
-        return drawn if slots is None else Blend(slots[drawn.near], slots[drawn.far], drawn.pull)
+    def mix(part: slice) -> ParentMix:
+        drawn = plan.mix(shifted(part, span.start))
+        return drawn if slots is None else replace(drawn, parents=slots[drawn.parents])
 
-    return parents.build([Recipe(parents, span.stop - span.start, blend)], False, SERIAL)
+    return parents.build([RowsToBuild(parents, rules, span.stop - span.start, mix)], False, SERIAL)

@@ -23,7 +23,7 @@ import pyarrow.parquet as pq  # noqa: E402
 from dask.callbacks import Callback  # noqa: E402
 
 import smote_geom.dask  # noqa: E402
-from smote_geom.dask import _neighborhoods, _table  # noqa: E402
+from smote_geom.dask import _search, _table  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Class .* is nearly all noise")
 
@@ -139,12 +139,14 @@ def test_mixed_frames(sampler, frame, data, frame_block_size):
 
 
 def test_no_task_sees_a_whole_class(monkeypatch, rng):
+    # The client reads a subset of bounded size, which would here be the whole table.
+    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", 300)
     sizes = []
-    for module in (_table, _neighborhoods):
+    for module in (_table, _search):
         name = "read_table" if module is _table else "nearest_rows"
         original = getattr(module, name)
         monkeypatch.setattr(
-            module, name, lambda X, *a, f=original: sizes.append(len(X)) or f(X, *a)
+            module, name, lambda X, *a, f=original, **k: sizes.append(len(X)) or f(X, *a, **k)
         )
     X, y = rng.normal(size=(2500, 2)), np.arange(2500) % 5 < 2
     with dask.config.set({"array.chunk-size": "6400B"}):

@@ -22,7 +22,9 @@ GRAPHS = {
 @pytest.mark.parametrize("k", [1, 2, 5])
 def test_moments_equal_the_datas(kind, k, rng):
     X = GRAPHS[kind](rng)
-    simulator = SmoteSimulator(k_neighbors=k, preserve="moments", random_state=0).fit(X)
+    simulator = SmoteSimulator(
+        k_neighbors=k, preserve="moments", column_types="dtypes", random_state=0
+    ).fit(X)
     mean, covariance = simulator.moments()
     assert_allclose(mean, X.mean(axis=0), rtol=1e-14, atol=1e-9)
     assert_allclose(covariance, np.cov(X.T, bias=True), rtol=1e-8, atol=1e-9)
@@ -39,7 +41,7 @@ def test_moments_equal_the_datas(kind, k, rng):
 def test_balance_reports_the_edges_that_it_adds(rng):
     X = GRAPHS["hubs"](rng)
     simulator = SmoteSimulator(k_neighbors=2, preserve="moments", random_state=0).fit(X)
-    ends = simulator._models_[None].segments.ends
+    ends = simulator.simulation_.models[0].geometry.ends
     edges = {frozenset(pair) for pair in ends if pair[0] != pair[1]}
     plain, wide = (set(map(frozenset, oracle.class_pairs(X, [0] * 300, 0, k))) for k in (2, 10))
     assert plain < edges <= wide

@@ -77,7 +77,7 @@ def test_single_pass_draws_each_neighbour_equally_often(noisy):
 @pytest.mark.parametrize("single_pass", [False, True])
 def test_all_noise_gets_no_rows(single_pass):
     X, y = np.arange(200.0)[:, None], np.where(np.arange(200) % 20, "common", "rare")
-    sampler = SafeLevelSmoteSampler(single_pass=single_pass)
+    sampler = SafeLevelSmoteSampler(m_neighbors=None, single_pass=single_pass)
     with pytest.warns(UserWarning, match="'rare' gets no new rows.*m_neighbors.*Smote") as caught:
         X_res, y_res = sampler.fit_resample(X, y)
     assert len(caught) == 1
@@ -89,7 +89,7 @@ def test_mostly_copies_warns_once():
     X, y = np.arange(200.0)[:, None], np.arange(200) % 20 == 0
     y[101] = True
     with pytest.warns(UserWarning, match="True is nearly all noise.*m_neighbors") as caught:
-        X_res, _ = SafeLevelSmoteSampler(random_state=0).fit_resample(X, y)
+        X_res, _ = SafeLevelSmoteSampler(m_neighbors=None, random_state=0).fit_resample(X, y)
     assert len(caught) == 1
     assert np.isin(X_res[200:], [100, 101]).mean() > 0.5
 

@@ -1,4 +1,3 @@
-import pickle
 from collections import Counter
 
 import numpy as np
@@ -63,20 +62,17 @@ def test_fit_models_every_class_and_ignores_the_strategy(data):
         rows, provenance = simulator.sample(50, label=label, return_provenance=True)
         assert oracle.pairs_of(provenance) <= oracle.class_pairs(X, y, label, 5)
         assert_allclose(rows, oracle.rows_from(X, provenance), atol=1e-12)
-    with pytest.raises(ValueError, match=r"Pass label=, one of \[0, 1, 2\]"):
+    with pytest.raises(ValueError, match=r"class 7, which is not among the classes \[0, 1, 2\]"):
+        simulator.sample(1, label=7)
+
+
+def test_sample_needs_fit_and_a_new_fit_forgets_the_last(data):
+    simulator = SmoteSimulator(sampling_strategy="minority", random_state=0).fit(*data)
+    expected = simulator.sample(160, label=2)
+    assert_array_equal(simulator.fit_resample(*data)[0][300:], expected)
+    with pytest.raises(NotFittedError, match=r"Call fit.*fit_resample keeps none"):
         simulator.sample(1)
-
-
-def test_fit_resample_keeps_only_the_sampled_classes(data):
-    X, y = data
-    simulator = SmoteSimulator(sampling_strategy="minority", random_state=0)
-    X_res, _ = simulator.fit_resample(X, y)
-    assert_array_equal(simulator.sample(160), X_res[300:])
-    stored = pickle.dumps(simulator)
-    assert [row[0].tobytes() in stored for row in X] == (y == 2).tolist()
-    with pytest.raises(ValueError, match="class 0, which is not among"):
-        simulator.sample(1, label=0)
-    assert not hasattr(simulator.fit(X), "provenance_")
+    assert not hasattr(simulator.fit(data[0]), "provenance_")
 
 
 def test_later_changes_to_the_input_do_not_reach_the_model(versicolor):

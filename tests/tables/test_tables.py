@@ -13,10 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from smote_geom import ResampledClassifier, SmoteSimulator
-from smote_geom._tables import read_table
+from smote_geom._space.indicators import indicators
+from smote_geom._tables import FixedSubset, infer_types, read_table
 
 from .. import oracle
 
@@ -180,6 +182,13 @@ def test_shares_of_flags_and_rare_levels_hold(contain, rng):
     *_, flag, boolean, level = cells(
         SmoteSimulator(random_state=0).fit(contain(table)).sample(6000)
     )
+    # Rare rows are seldom neighbours, so plain SMOTE has fewer of them. Balancing has not.
+    numbers = np.column_stack([table[name] for name in "abcdefgh"])
+    is_rare = np.array(table["level"].to_pylist()) == "rare"
+    points = np.column_stack([numbers / numbers.std(0), table["flag"], table["bool"], is_rare])
+    graph = NearestNeighbors().fit(points).kneighbors(return_distance=False)
+    assert level.count("rare") / 6000 == pytest.approx((0.1 + is_rare[graph].mean()) / 2, abs=0.01)
+    level = cells(SmoteSimulator(preserve="moments", random_state=0).fit(table).sample(6000))[-1]
     assert np.mean(flag) == pytest.approx(0.5, abs=0.03)
     assert np.mean(boolean) == pytest.approx(0.5, abs=0.03)
     assert level.count("rare") / 6000 == pytest.approx(0.1, abs=0.02)
@@ -347,6 +356,7 @@ def test_memory_does_not_grow_with_the_levels(rng):
         tracemalloc.stop()
         return size
 
+    peak(100)  # The first search also allocates a buffer that its thread keeps.
     assert peak(5000) < 1.2 * peak(100)
 
 
@@ -393,11 +403,11 @@ def test_integer_that_is_both_a_name_and_a_position_is_refused():
 def test_dummy_columns_stay_sparse_and_keep_their_distances(rng):
     X = pd.get_dummies(pd.Series(rng.integers(300, size=3000))).assign(x=rng.normal(size=3000))
     table = read_table(X)
-    indicators = table.indicators()
-    assert indicators.nnz == 2 * 3000
+    (part,) = indicators(table, infer_types(FixedSubset.of(table), "dtypes"))
+    assert part.marks.nnz == 2 * 3000
     flags = X.to_numpy(float)[:99, :-1]
     expected = 2 * oracle.squared_distances(flags, flags)
-    assert_array_equal(oracle.squared_distances(*[indicators[:99].toarray()] * 2), expected)
+    assert_array_equal(oracle.squared_distances(*[part.marks[:99].toarray()] * 2), expected)
 
 
 def test_record_batch(rng):

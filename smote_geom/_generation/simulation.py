@@ -1,0 +1,119 @@
+"""A fitted simulator: real rows and each class's geometry, from which any batch can be built."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._tables import LabelStorage, ParentMix, RowRules, RowsToBuild, Table, Target
+from .._utils import Array, Container, Workers, shifted
+from .geometry import Geometry
+from .marginals import MarginalMap
+from .moments import exact_moments
+from .plans import ClassPlan, MixedPlan
+
+
+@dataclass(frozen=True)
+class ClassModel:
+    """One class's geometry and, under ``preserve="marginals"``, its map."""
+
+    members: Array
+    geometry: Geometry
+    marginals: MarginalMap | None
+
+    def mix(self, draws: Array, start: int = 0) -> ParentMix:
+        mix = self.geometry.mix(draws, start)
+        return mix if self.marginals is None else self.marginals.apply(mix)
+
+    def rows_to_build(self, rows: Table, rules: RowRules, plan: ClassPlan) -> RowsToBuild[Table]:
+        """The rows of ``fit_resample``, from a table of this class's rows alone."""
+        return RowsToBuild(
+            rows, rules, plan.size, lambda part: self.mix(plan.draws(part), part.start)
+        )
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """``rows`` is a copy of the fitted table, class by class, and ``starts`` says where each is."""
+
+    rows: Table
+    starts: Array
+    rules: RowRules
+    models: list[ClassModel]
+    labels: list[object]
+    # One label of each class in y's own container, or None without y
+    label_examples: LabelStorage | None
+
+    @classmethod
+    def of(cls, table: Table, rules: RowRules, models: list[ClassModel], target: Target) -> Self:
+        rows = table.take(np.concatenate([model.members for model in models]))
+        firsts = np.array([model.members[0] for model in models])
+        examples = None if target.storage is None else target.storage.take(firsts)
+        return cls(
+            rows, np.cumsum(target.counts) - target.counts, rules, models, target.labels, examples
+        )
+
+    def plan(self, size: int, index: int | None, seed: int) -> ClassPlan | MixedPlan:
+        """Plan rows of one class, or of all if ``index`` is None."""
+        for position in self.rules.types.identifiers:
+            if size > (n_unused := self.rows.column(position).n_unused_identifiers()):
+                raise ValueError(
+                    f"{self.rows.schema.describe(position)} is an identifier, and its dtype has "
+                    f"only {max(0, n_unused):,} unused values for {size:,} new rows. Convert it to "
+                    "int64, drop it, or give it another type in column_types."
+                )
+        if index is None and len(self.models) > 1:
+            members = [model.members for model in self.models]
+            return MixedPlan(members, [model.geometry for model in self.models], seed, size)
+        model = self.models[index or 0]
+        return ClassPlan(index or 0, model.members, model.geometry, seed, size)
+
+    def build(self, plan: ClassPlan | MixedPlan, part: slice, workers: Workers) -> Container:
+        def mix(piece: slice) -> ParentMix:
+            piece = shifted(piece, part.start)
+            if isinstance(plan, ClassPlan):
+                drawn = self._mix(plan.class_index, plan.draws(piece))
+            else:
+                by_class, order = plan.draws_by_class(piece)
+                drawn = _shuffled([self._mix(*pair) for pair in by_class], order)
+            return replace(drawn, serial=piece.start)
+
+        request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix)
+        return self.rows.build([request], False, workers)
+
+    def build_lattice(self, size: int, workers: Workers) -> Container:
+        """Rows of the first class that stand for its whole simulated distribution."""
+        mix = replace(self._mix(0, self.models[0].geometry.lattice(size)), serial=0)
+        return self.rows.build([RowsToBuild(self.rows, self.rules, size, mix.take)], False, workers)
+
+    def build_labels(self, plan: ClassPlan | MixedPlan, part: slice) -> Container:
+        assert self.label_examples is not None
+        if isinstance(plan, MixedPlan):
+            return self.label_examples.take(plan.classes(part)).to_native()
+        return self.label_examples.take(
+            np.full(part.stop - part.start, plan.class_index)
+        ).to_native()
+
+    def moments(self, index: int) -> tuple[Array, Array]:
+        model = self.models[index]
+        rows = self.rows.take(self.starts[index] + np.arange(len(model.members)))
+        return exact_moments(rows, model.geometry)
+
+    def _mix(self, index: int, draws: Array) -> ParentMix:
+        mix, start = self.models[index].mix(draws), self.starts[index]
+        if not start:
+            return mix
+        sources = None if mix.sources is None else mix.sources + start
+        return replace(mix, parents=mix.parents + start, sources=sources)
+
+
+def _shuffled(mixes: Sequence[ParentMix], order: Array) -> ParentMix:
+    def field(name: str, axis: int) -> Array | None:
+        parts = [getattr(mix, name) for mix in mixes]
+        return None if parts[0] is None else np.concatenate(parts, axis).take(order, axis)
+
+    parents, pulls = field("parents", 1), field("pulls", 1)
+    assert parents is not None
+    assert pulls is not None
+    return ParentMix(parents, pulls, field("keys", 0), field("sources", 0))

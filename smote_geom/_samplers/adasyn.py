@@ -1,0 +1,31 @@
+"""ADASYN (He, Bai, Garcia and Li, 2008)."""
+
+from dataclasses import dataclass
+
+from .._generation import Segments
+from .._space import SampledClass
+from .base import BaseSampler, or_all_rows
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AdasynSampler(BaseSampler):
+    """SMOTE that makes more rows around those that are hard to learn.
+
+    A base's probability is in proportion to the share of other classes among its k nearest rows.
+    If that is 0 for every row, all are bases, with a warning. The requested count is met exactly.
+
+    It has the shared parameters and attributes that :class:`SmoteSimulator` describes, and
+    ``safe_levels_`` and ``m_neighbors_`` as in :class:`SafeLevelSmoteSampler`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from smote_geom import AdasynSampler
+    >>> AdasynSampler().fit_resample(*load_breast_cancer(return_X_y=True))[0].shape
+    (714, 30)
+    """
+
+    def choose_geometry(self, rows: SampledClass) -> Segments:
+        levels, k = rows.safe_levels(rows.requested_k)
+        weights = or_all_rows(k - levels, rows, "has another class among its k nearest")
+        return Segments.of_graph(rows.neighbors(), weights)

@@ -1,0 +1,54 @@
+"""Where the rows are: the one seam between fitting and memory or Dask."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from .._tables import FixedSubset, Table
+from .._utils import Array
+from .search_space import SearchSpace
+
+
+@dataclass(frozen=True)
+class Search:
+    """Ask for the ``width`` nearest other rows of each query. All arrays hold row positions.
+
+    Attributes
+    ----------
+    space : SearchSpace
+    queries : list of ndarray
+        One increasing array for each class.
+    among : ndarray or None
+        The increasing rows to choose from, which include the queries. None means all rows.
+    width : int
+    """
+
+    space: SearchSpace
+    queries: list[Array]
+    among: Array | None
+    width: int
+
+    @property
+    def is_within_class(self) -> bool:
+        return self.among is self.queries[0]
+
+
+class Source(Protocol):
+    """A checked table that need not be in memory."""
+
+    @property
+    def subset(self) -> FixedSubset: ...
+
+    @property
+    def has_missing(self) -> bool: ...
+
+    def extremes(self) -> tuple[Array, Array]:
+        """The lowest and highest value of each number or time column, and NaN for the others."""
+
+    def take(self, selections: list[Array]) -> list[Table]:
+        """Fetch a few rows for each array of increasing positions."""
+
+    def search(self, searches: list[Search]) -> list[Array]:
+        """Answer each search with positions within its ``among``, of shape (n_queries, width)."""
+
+    def check_room_for(self, n_new_rows: int) -> None:
+        """Refuse an output that cannot be made, before any work is spent on it."""

@@ -1,0 +1,122 @@
+"""Put types, learned links and the user's own links together into the rules for new rows."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._utils import Array, single_threaded_blas, spread_positions
+from .associations import associations
+from .column_types import ColumnTypes
+from .link_learning import learn_links, may_have_links, one_hot_link
+from .links import CheckedLink, Link, Order
+from .reading import positions_of
+from .row_rules import COPIED, HEAVIEST_PARENT, RowRules
+from .subset import FixedSubset
+from .table import Schema
+from .variables import MOST_VARIABLES, Variables
+
+LinkChoice: TypeAlias = Literal["auto"] | Iterable[Iterable[object]] | None
+
+# Columns that share this much of the smaller one's information have one donor in a cloud.
+_STRONG_ASSOCIATION = 0.2
+_ASSOCIATION_ROWS = 2_000
+_SCREENED_ROWS = 400
+
+
+def listed_links(choice: LinkChoice, schema: Schema) -> list[Link]:
+    """The groups that the user named in ``linked_columns``."""
+    links = []
+    for group in () if choice is None or isinstance(choice, str) else choice:
+        if isinstance(group, str) or not isinstance(group, Iterable):
+            raise ValueError(
+                f"linked_columns has {group!r} where a group of columns belongs. Pass 'auto', "
+                "None, or a list of lists such as [['origin', 'destination']]."
+            )
+        found = [
+            at for entry in group for at in positions_of(entry, schema.names, "linked_columns")
+        ]
+        if found:
+            text = f"{', '.join(repr(schema.names[at]) for at in found)} come from one parent"
+            links.append(Link(np.array(found), np.array(found), text))
+    return links
+
+
+def find_links(subset: FixedSubset, types: ColumnTypes) -> list[Link]:
+    """The one-hot groups, and what can be learned from the values."""
+    links = [one_hot_link(group, subset.schema.names) for group in types.flags.one_hot_groups()]
+    if types.is_term_matrix:
+        return links
+    with single_threaded_blas():
+        if types.is_continuous and not may_have_links(
+            Variables.of(subset.head(_SCREENED_ROWS), types)
+        ):
+            return links
+        return links + learn_links(Variables.of(subset.table, types), subset.schema)
+
+
+def fit_rules(
+    subset: FixedSubset,
+    types: ColumnTypes,
+    links: list[Link],
+    *,
+    extremes: Callable[[], tuple[Array, Array]] | None = None,
+    passes_bounds: bool = False,
+) -> RowRules:
+    """``extremes`` gives each column's range, and is passed for clouds only."""
+    treatments = np.minimum(types.codes, COPIED)
+    treatments[types.flags.positions] = COPIED
+    for link in links:
+        treatments[link.copied] = COPIED
+    checks = [
+        link
+        for link in links
+        if isinstance(link, CheckedLink)
+        and (treatments[link.columns] != COPIED).any()
+        and not (passes_bounds and isinstance(link, Order))
+    ]
+    is_copied = treatments == COPIED
+    groups = np.zeros(len(treatments), np.int32)
+    if is_copied.all() or (extremes is not None and (is_copied.any() or checks)):
+        together = [link.columns for link in links] + types.flags.one_hot_groups()
+        if extremes is not None and is_copied.any():
+            together += _associated(subset, types, is_copied)
+        groups = _connected_groups(together, is_copied)
+        groups[np.isin(groups, groups[types.identifiers])] = HEAVIEST_PARENT
+    low, high = (None, None) if extremes is None else extremes()
+    return RowRules(types, links, treatments, groups, checks, low, high, passes_bounds)
+
+
+def _associated(subset: FixedSubset, types: ColumnTypes, is_copied: Array) -> list[Array]:
+    """Sets of columns that should share a donor although they have no link."""
+    if types.is_term_matrix or np.count_nonzero(is_copied) < 2:
+        return []
+    table = subset.table
+    variables = Variables.of(table.take(spread_positions(len(table), _ASSOCIATION_ROWS)), types)
+    if not len(variables):
+        return []
+    with single_threaded_blas():
+        strong = np.triu(associations(variables) > _STRONG_ASSOCIATION, 1)
+    firsts = np.array([positions[0] for positions in variables.positions])
+    sets = list(firsts[np.argwhere(strong)])
+    if len(variables) == MOST_VARIABLES:
+        # Nothing is known of the remaining columns, so they stay together.
+        sets.append(firsts[-1] + np.flatnonzero(is_copied[firsts[-1] :]))
+    return [columns for columns in sets if len(columns)]
+
+
+def _connected_groups(together: list[Array], is_copied: Array) -> Array:
+    """Number the sets of columns that are joined directly or through others."""
+    n_columns = len(is_copied)
+    groups = np.arange(1, n_columns + 1, dtype=np.int32)
+    is_used = is_copied.copy()
+    if together:
+        members = np.concatenate(together)
+        leaders = np.repeat([columns[0] for columns in together], list(map(len, together)))
+        graph = sparse.csr_array((np.ones(len(members)), (leaders, members)), (n_columns,) * 2)
+        groups = connected_components(graph, directed=False)[1] + 1
+        is_used[members] = True
+    # Zeros keep the pickle of a very wide table small.
+    return groups * is_used

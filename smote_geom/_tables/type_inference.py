@@ -1,0 +1,231 @@
+"""Infer each column's type from its values, so that how they are stored changes no new row."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from .._utils import Array, Matrix
+from .column_types import (
+    CATEGORY,
+    CONTINUOUS,
+    IDENTIFIER,
+    LEVELS,
+    NO_FLAGS,
+    NO_LEVELS,
+    TYPE_NAMES,
+    WHOLE,
+    ColumnTypes,
+    Flags,
+    Levels,
+)
+from .interpolation import SECONDS_PER_DAY
+from .one_hot import group_flags
+from .reading import positions_of
+from .subset import FixedSubset
+from .table import Schema, Table
+from .value_counts import ValueCounts
+
+TypeChoice: TypeAlias = str | Mapping[object, str]
+
+_MOST_LEVELS = 100
+_ROWS_PER_LEVEL = 20
+_FEWEST_WHOLE_VALUES = 20
+_FEWEST_IDENTIFIERS = 100
+_DISTINCT_SHARE_OF_NAMES = 0.95
+_LARGEST_EXACT_FLOAT = 2.0**53
+# A term matrix is this wide, and this many of its columns are rarely non-zero yet no dummies.
+_TERM_MATRIX_COLUMNS, _FEWEST_TERMS, _TERM_SHARE, _TERM_ROWS = 200, 20, 0.05, 2_000
+
+
+def infer_types(subset: FixedSubset, choice: TypeChoice) -> ColumnTypes:
+    """Apply the ``column_types`` parameter."""
+    schema = subset.schema
+    chosen = _chosen_types(choice, schema)
+    codes = np.where(schema.is_category, CATEGORY, schema.is_integer * WHOLE).astype(np.uint8)
+    if choice == "dtypes":
+        is_boolean = schema.is_matrix and (schema.is_category & ~schema.is_listed).any()
+        return ColumnTypes(codes, flags=_lone_flags(len(codes)) if is_boolean else NO_FLAGS)
+    undecided = _not_plainly_continuous(subset)
+    if not chosen and not undecided.any():
+        return ColumnTypes(codes)
+    table = subset.table
+    if not chosen and _is_term_matrix(table):
+        return _term_types(table.numbers(), codes)
+
+    undecided[list(chosen)] = True
+    is_valued = ~schema.is_category | schema.is_matrix
+    for position in np.flatnonzero(~is_valued).tolist():
+        codes[position], is_valued[position] = _category_type(table, position)
+    positions = np.flatnonzero(undecided & is_valued)
+    counts = ValueCounts.of(table.numbers(positions)) if len(positions) else None
+    if counts is not None:
+        inferred = _types_of_values(counts, schema.is_time[positions], subset)
+        codes[positions] = np.where(schema.is_category[positions], codes[positions], inferred)
+        codes[positions[(counts.n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
+        codes[schema.is_integer & (codes == CONTINUOUS)] = WHOLE
+        is_idle = codes == IDENTIFIER
+        is_idle[positions[counts.n_distinct < 2]] = True
+        if (codes[~is_idle] == CATEGORY).all() and not is_idle.all():
+            # An unused dummy is nothing to interpolate either.
+            codes[is_idle & (codes != IDENTIFIER)] = CATEGORY
+        if (codes == IDENTIFIER).all():
+            codes[~schema.is_category] = WHOLE
+    for position, code in chosen.items():
+        _check_possible(schema, position, code, is_ordered=codes[position] == LEVELS)
+        codes[position] = code
+    if counts is None:
+        return ColumnTypes(codes)
+    codes[positions[(counts.n_distinct == 0) & (codes[positions] == LEVELS)]] = CONTINUOUS
+    is_flag = (counts.n_distinct == 2) & (counts.total(counts.counts) == len(table))
+    return ColumnTypes(
+        codes,
+        _levels(table, positions, counts, codes[positions] == LEVELS),
+        _flags(table, positions, counts, is_flag & (codes[positions] == CATEGORY)),
+    )
+
+
+def _chosen_types(choice: TypeChoice, schema: Schema) -> dict[int, int]:
+    chosen = {}
+    for entry, name in () if isinstance(choice, str) else choice.items():
+        if name not in TYPE_NAMES:
+            raise ValueError(
+                f"column_types gives {entry!r} the type {name!r}. Choose from {TYPE_NAMES}."
+            )
+        for position in positions_of(entry, schema.names, "column_types"):
+            chosen[position] = TYPE_NAMES.index(name)
+    return chosen
+
+
+def _check_possible(schema: Schema, position: int, code: int, is_ordered: bool) -> None:
+    choices = TYPE_NAMES[LEVELS if is_ordered else CATEGORY :]
+    if schema.is_category[position] and TYPE_NAMES[code] not in choices:
+        raise ValueError(
+            f"{schema.describe(position)} is a category by its dtype or by categorical_features, "
+            f"so column_types cannot make it {TYPE_NAMES[code]!r}. Choose from {choices}, "
+            "or convert it to numbers or an ordered categorical."
+        )
+
+
+def _not_plainly_continuous(subset: FixedSubset) -> Array:
+    """A column of measurements shows itself at once, by fractions and too many values."""
+    schema = subset.schema
+    undecided = np.ones(len(schema.names), bool)
+    most_levels = min(_MOST_LEVELS, len(subset) // _ROWS_PER_LEVEL)
+    if schema.storage == "dense" and not schema.is_integer.any():
+        cells = np.sort(subset.head(2 * most_levels + 8).numbers(), axis=0)
+        n_steps = (cells[1:] > cells[:-1]).sum(axis=0)
+        has_fraction = (np.floor(cells) < cells).any(axis=0)
+        undecided[schema.numeric] = (n_steps < max(1, most_levels)) | ~has_fraction
+    return undecided
+
+
+def _category_type(table: Table, position: int) -> tuple[int, bool]:
+    """Return the type of a column that is stored as a category, and whether it has values.
+
+    Those are the ranks of an ordered one, or the numbers or booleans of a possible flag.
+    """
+    column = table.column(position)
+    is_listed = table.schema.is_listed[position]
+    if not is_listed and column.ranks() is not None:
+        return LEVELS, True
+    codes = column.codes()
+    n_levels, n_present = codes.max() + 1, np.count_nonzero(codes >= 0)
+    if n_levels == 2:
+        return CATEGORY, not np.isnan(column.floats()).any()
+    is_name = n_present >= _FEWEST_IDENTIFIERS and n_levels >= _DISTINCT_SHARE_OF_NAMES * n_present
+    return IDENTIFIER if is_name and not is_listed else CATEGORY, False
+
+
+def _types_of_values(counts: ValueCounts, is_time: Array, subset: FixedSubset) -> Array:
+    n_distinct, n_present = counts.n_distinct, counts.total(counts.counts)
+    low, high = counts.extremes()
+    is_exact = np.maximum(-low, high) < _LARGEST_EXACT_FLOAT
+    is_whole = counts.total(np.floor(counts.values) < counts.values) == 0
+    is_whole &= n_present >= _FEWEST_WHOLE_VALUES
+    is_identifier = is_whole & is_exact & ~is_time & (n_distinct == n_present)
+    is_identifier &= (n_present >= _FEWEST_IDENTIFIERS) & (2 * subset.n_rows >= high - low + 1)
+    # One of a flag's two values may be as rare as a single row.
+    repeats = (2 * counts.total(counts.counts > 1) > n_distinct) | (n_distinct == 2)
+    has_levels = repeats & (n_distinct <= np.minimum(_MOST_LEVELS, n_present / _ROWS_PER_LEVEL))
+    # A constant needs no rule, unless rows outside the subset may differ.
+    has_levels &= is_exact & (n_distinct > (len(subset) == subset.n_rows))
+    for index in np.flatnonzero(is_time & (n_distinct > 0)).tolist():
+        times = counts.of_column(index)
+        offsets = np.unique(times % SECONDS_PER_DAY)
+        is_regular = n_distinct[index] >= _FEWEST_WHOLE_VALUES
+        is_whole[index] = len(offsets) == 1 and (offsets[0] == 0 or is_regular)
+        # Local midnight moves by an hour with daylight saving, so only real dates are safe.
+        shift = np.ptp(offsets) if len(offsets) == 2 else 0
+        has_levels[index] |= is_regular and min(shift, SECONDS_PER_DAY - shift) in (1800, 3600)
+    return np.select([is_identifier, has_levels, is_whole], [IDENTIFIER, LEVELS, WHOLE], CONTINUOUS)
+
+
+def _levels(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -> Levels:
+    if not chosen.any():
+        return NO_LEVELS
+    examples = {}
+    for index in () if table.schema.is_matrix else np.flatnonzero(chosen).tolist():
+        column = table.column(positions[index])
+        rows = np.empty(counts.n_distinct[index] + 1, np.intp)
+        # Missing cells sort last, into the spare place.
+        rows[np.searchsorted(counts.of_column(index), column.floats())] = np.arange(len(table))
+        examples[int(positions[index])] = column.take(rows[:-1])
+    starts = np.concatenate([[0], np.cumsum(counts.n_distinct[chosen])])
+    return Levels(positions[chosen], starts, counts.values[chosen[counts.columns]], examples)
+
+
+def _flags(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -> Flags:
+    if not chosen.any():
+        return NO_FLAGS
+    low, high = counts.extremes()
+    off_values = np.where(high == 0, 0, low)[chosen]
+    return group_flags(positions[chosen], table.numbers(positions[chosen]), off_values, False)
+
+
+def _lone_flags(n_columns: int) -> Flags:
+    positions = np.arange(n_columns)
+    return Flags(positions, np.zeros(n_columns), positions, np.zeros(n_columns, bool))
+
+
+def _is_term_matrix(table: Table) -> bool:
+    """Word counts and weights look like flags and levels, but all share one unit."""
+    schema = table.schema
+    if len(schema.names) < _TERM_MATRIX_COLUMNS or not schema.is_all_numbers:
+        return False
+    sample = table.take(np.arange(0, len(table), -(-len(table) // _TERM_ROWS))).numbers()
+    columns, values = _non_zero_cells(sample)
+    n_filled = np.bincount(columns)
+    last_value = np.zeros(len(n_filled), values.dtype)
+    last_value[columns] = values
+    # A dummy's one non-zero value is 1, or more after a scaler.
+    is_no_dummy = np.bincount(columns, (values != last_value[columns]) | (np.abs(values) < 1)) > 0
+    n_terms = np.count_nonzero(is_no_dummy & (n_filled <= max(2, _TERM_SHARE * sample.shape[0])))
+    return bool(n_terms >= _FEWEST_TERMS and 2 * n_terms > np.count_nonzero(is_no_dummy))
+
+
+def _term_types(numbers: Matrix, codes: Array) -> ColumnTypes:
+    columns, values = _non_zero_cells(numbers)
+    is_filled, has_fraction, has_other = np.zeros((3, len(codes)), bool)
+    is_filled[columns] = True
+    has_fraction[columns[np.floor(values) < values]] = True
+    codes[is_filled & ~has_fraction] = WHOLE
+    has_other[columns[values != 1]] = True
+    dummies = np.flatnonzero(is_filled & ~has_other)
+    types = ColumnTypes(codes, is_term_matrix=True)
+    if not len(dummies):
+        return types
+    flags = group_flags(dummies, numbers[:, dummies], np.zeros(len(dummies)), complete_only=True)
+    return replace(types, flags=flags)
+
+
+def _non_zero_cells(numbers: Matrix) -> tuple[Array, Array]:
+    """The column and the value of each cell that is neither 0 nor missing."""
+    if isinstance(numbers, np.ndarray):
+        rows, columns = np.nonzero(numbers)
+        values = numbers[rows, columns]
+    else:
+        columns, values = numbers.indices, numbers.data
+    kept = (values != 0) & (values == values)
+    return (columns, values) if kept.all() else (columns[kept], values[kept])
