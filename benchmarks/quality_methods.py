@@ -9,7 +9,8 @@ import numpy as np
 from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE
 from sklearn.preprocessing import StandardScaler
 
-import smote_geom
+from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom._generation import Segments
 
 # Rarer text gets no dummy, so that a column of timestamps does not become thousands.
 FEWEST_ROWS_PER_DUMMY = 5
@@ -89,9 +90,17 @@ def smote_variant(name):
     return resample
 
 
-def ours(name, **parameters):
+class SafeSegmentSampler(SafeCloudSampler):
+    """SafeCloudSampler's distance and bases, with SMOTE's segments."""
+
+    def choose_geometry(self, rows):
+        base_weights = super().choose_geometry(rows).hops.sum(axis=1)
+        return Segments.of_graph(rows.neighbors(), base_weights)
+
+
+def ours(sampler_class, **parameters):
     def resample(fold, seed):
-        sampler = getattr(smote_geom, name)(random_state=seed, **parameters)
+        sampler = sampler_class(random_state=seed, **parameters)
         rows, labels = sampler.fit_resample(fold.X, fold.y)
         return fold.encode(rows), labels
 
@@ -110,13 +119,14 @@ PEER_SAMPLERS = {
     "polynom-fit star": smote_variant("polynom_fit_SMOTE_star"),
 }
 OUR_SAMPLERS = {
-    "SmoteSimulator": ours("SmoteSimulator"),
-    "SafeLevelSmoteSampler": ours("SafeLevelSmoteSampler"),
-    "Safe-Level with the paper's m": ours("SafeLevelSmoteSampler", m_neighbors=None),
-    RECOMMENDED: ours("SafeCloudSampler"),
+    "SmoteSimulator": ours(SmoteSimulator),
+    "SafeLevelSmoteSampler": ours(SafeLevelSmoteSampler),
+    "Safe-Level with the paper's m": ours(SafeLevelSmoteSampler, m_neighbors=None),
+    RECOMMENDED: ours(SafeCloudSampler),
 }
 ABLATIONS = {
-    "without relevance": ours("SafeCloudSampler", scaling="standard"),
-    "without safe bases": ours("SmoteSimulator", geometry="cloud", scaling="relevance"),
+    "without relevance": ours(SafeCloudSampler, scaling="standard"),
+    "without safe bases": ours(SmoteSimulator, geometry="cloud", scaling="relevance"),
+    "without the cloud": ours(SafeSegmentSampler),
 }
 METHODS = BASELINES | PEER_SAMPLERS | OUR_SAMPLERS | ABLATIONS
