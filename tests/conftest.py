@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
-from smote_geom import SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import (
+    AdasynSampler,
+    BorderlineSmoteSampler,
+    SafeCloudSampler,
+    SafeLevelSmoteSampler,
+    SmoteSimulator,
+)
 
 
 @pytest.fixture
@@ -10,8 +16,23 @@ def rng():
     return np.random.default_rng(0)
 
 
+SAMPLERS = [
+    SmoteSimulator,
+    SafeLevelSmoteSampler,
+    BorderlineSmoteSampler,
+    AdasynSampler,
+    SafeCloudSampler,
+]
+
+
 @pytest.fixture(params=[SmoteSimulator, SafeLevelSmoteSampler], ids=["smote", "safe_level"])
 def Sampler(request):
+    """One sampler that searches within classes only, and one that also searches all rows."""
+    return request.param
+
+
+@pytest.fixture(params=SAMPLERS)
+def AnySampler(request):
     return request.param
 
 

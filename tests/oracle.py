@@ -66,5 +66,11 @@ def rows_from(X, provenance):
     return base + provenance.gap[:, None] * (neighbor - base)
 
 
+def weighted_rows(X, provenance):
+    X = np.asarray(X, float)
+    pairs = zip(provenance.parents, provenance.weights, strict=True)
+    return np.array([weights @ X[parents] for parents, weights in pairs])
+
+
 def pairs_of(provenance):
     return set(zip(provenance.base, provenance.neighbor, strict=True))

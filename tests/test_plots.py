@@ -38,12 +38,12 @@ def test_safe_level_draws_levels_and_allowed_parts(data):
     assert_allclose(np.sort(layers(ax)["allowed part"].get_segments(), 0), np.sort(expected, 0))
 
 
-def test_wide_data_is_drawn_by_pca(Sampler, data):
-    ax = plot_geometry(Sampler(random_state=0), *data, ax=Figure().subplots())
+def test_wide_data_is_drawn_by_pca(AnySampler, data):
+    ax = plot_geometry(AnySampler(random_state=0), *data, ax=Figure().subplots())
     assert "principal component 1" in ax.get_xlabel()
     assert len(layers(ax)["new rows"].get_offsets()) == 300
     with pytest.raises(ValueError, match="exactly two numeric columns"):
-        plot_geometry(Sampler(random_state=0), *data, columns=[0])
+        plot_geometry(AnySampler(random_state=0), *data, columns=[0])
 
 
 def test_names_are_not_typeset(data):

@@ -147,7 +147,7 @@ class _Learner:
             return None
         columns, signed = self.firsts[terms], np.append(coefficients, -1)
         rounding = 8 * np.finfo(float).eps * np.abs(signed) @ np.abs(cells).max(axis=1)
-        text = _formula([self.names[i] for i in terms], coefficients, -signed @ origin, rounding)
+        text = _formula([self.names[i] for i in terms], signed, origin, rounding)
         equation = Equation(columns, NO_POSITIONS, text, signed, origin, 0.0)
         worst = np.abs(equation.residuals(cells.T)).max()
         if worst > 30 * np.sqrt(_UNEXPLAINED_VARIANCE) * cells[-1].std():
@@ -242,11 +242,16 @@ def _dependencies(cells: Array) -> list[tuple[Array, Array]]:
     return found
 
 
-def _formula(names: list[str], coefficients: Array, constant: float, rounding: float) -> str:
+def _formula(names: list[str], coefficients: Array, origin: Array, rounding: float) -> str:
+    """Spell out ``(cells - origin) @ coefficients = 0``, with a total on the left if it has one."""
+    is_positive = coefficients > 0
+    left = int(is_positive.argmax()) if is_positive.sum() == 1 < len(names) - 1 else len(names) - 1
+    factors = -coefficients / coefficients[left]
     terms = [
         f"{'-' if factor < 0 else '+'} " + f"{abs(factor):.4g} * {name}".removeprefix("1 * ")
-        for factor, name in zip(coefficients, names, strict=False)
+        for index, (factor, name) in enumerate(zip(factors, names, strict=True))
+        if index != left
     ]
-    if abs(constant) > 1e9 * rounding:
+    if abs(constant := -factors @ origin) > 1e9 * rounding:
         terms.append(f"{'-' if constant < 0 else '+'} {abs(constant):.4g}")
-    return f"{names[-1]} = {' '.join(terms).removeprefix('+ ')}"
+    return f"{names[left]} = {' '.join(terms).removeprefix('+ ')}"

@@ -35,8 +35,9 @@ _FEWEST_WHOLE_VALUES = 20
 _FEWEST_IDENTIFIERS = 100
 _DISTINCT_SHARE_OF_NAMES = 0.95
 _LARGEST_EXACT_FLOAT = 2.0**53
-# A term matrix is this wide, and this many of its columns are rarely non-zero yet no dummies.
-_TERM_MATRIX_COLUMNS, _FEWEST_TERMS, _TERM_SHARE, _TERM_ROWS = 200, 20, 0.05, 2_000
+# A term matrix has so many columns, and most are non-zero in at most this share of a sample of
+# rows. Unlike a one-hot table, it has many other columns than dummies, nearly all mostly zero.
+_TERM_MATRIX_COLUMNS, _TERM_SHARE, _TERM_ROWS, _FEWEST_TERMS = 200, 0.05, 2_000, 20
 
 
 def infer_types(subset: FixedSubset, choice: TypeChoice) -> ColumnTypes:
@@ -146,8 +147,8 @@ def _types_of_values(counts: ValueCounts, is_time: Array, subset: FixedSubset) -
     is_whole &= n_present >= _FEWEST_WHOLE_VALUES
     is_identifier = is_whole & is_exact & ~is_time & (n_distinct == n_present)
     is_identifier &= (n_present >= _FEWEST_IDENTIFIERS) & (2 * subset.n_rows >= high - low + 1)
-    # One of a flag's two values may be as rare as a single row.
-    repeats = (2 * counts.total(counts.counts > 1) > n_distinct) | (n_distinct == 2)
+    # Half is enough, since one of a flag's two values may be as rare as a single row.
+    repeats = 2 * counts.total(counts.counts > 1) >= n_distinct
     has_levels = repeats & (n_distinct <= np.minimum(_MOST_LEVELS, n_present / _ROWS_PER_LEVEL))
     # A constant needs no rule, unless rows outside the subset may differ.
     has_levels &= is_exact & (n_distinct > (len(subset) == subset.n_rows))
@@ -201,8 +202,10 @@ def _is_term_matrix(table: Table) -> bool:
     last_value[columns] = values
     # A dummy's one non-zero value is 1, or more after a scaler.
     is_no_dummy = np.bincount(columns, (values != last_value[columns]) | (np.abs(values) < 1)) > 0
-    n_terms = np.count_nonzero(is_no_dummy & (n_filled <= max(2, _TERM_SHARE * sample.shape[0])))
-    return bool(n_terms >= _FEWEST_TERMS and 2 * n_terms > np.count_nonzero(is_no_dummy))
+    n_terms = np.count_nonzero(is_no_dummy & (2 * n_filled < sample.shape[0]))
+    if n_terms < max(_FEWEST_TERMS, 0.75 * np.count_nonzero(is_no_dummy)):
+        return False
+    return bool(np.median(n_filled[n_filled > 0]) <= max(2, _TERM_SHARE * sample.shape[0]))
 
 
 def _term_types(numbers: Matrix, codes: Array) -> ColumnTypes:

@@ -10,7 +10,13 @@ from sklearn.base import clone
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
-from smote_geom import SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import (
+    AdasynSampler,
+    BorderlineSmoteSampler,
+    SafeCloudSampler,
+    SafeLevelSmoteSampler,
+    SmoteSimulator,
+)
 
 distributed = pytest.importorskip("distributed")
 
@@ -24,6 +30,8 @@ from dask.callbacks import Callback  # noqa: E402
 
 import smote_geom.dask  # noqa: E402
 from smote_geom.dask import _search, _table  # noqa: E402
+
+from ..tables.linked import linked_table  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Class .* is nearly all noise")
 
@@ -107,18 +115,18 @@ def test_arrays_under_uneven_partitions(Sampler, data, block_size, scaling, kind
     assert_same_as_in_memory(sampler, X, y, X_lazy, da.from_array(y, chunks=77))
 
 
-def test_unknown_chunk_sizes_and_one_hot_labels(Sampler, data):
+def test_unknown_chunk_sizes_and_one_hot_labels(AnySampler, data):
     X, y = data
     X_lazy, keep = da.from_array(X, chunks=(50, -1)), X[:, 0] > -1
     X_lazy = X_lazy[X_lazy[:, 0] > -1]
     assert np.isnan(X_lazy.shape[0])
     one_hot = np.eye(3, dtype=bool)[y[keep]]
-    assert_same_as_in_memory(Sampler(random_state=0), X[keep], one_hot, X_lazy, one_hot)
+    assert_same_as_in_memory(AnySampler(random_state=0), X[keep], one_hot, X_lazy, one_hot)
 
 
-def test_scales_from_a_subset_of_tall_data(Sampler, rng):
+def test_scales_from_a_subset_of_tall_data(AnySampler, rng):
     X, y = np.round(rng.normal(size=(130_000, 2)), 2), rng.random(130_000) < 0.1
-    sampler = Sampler(scaling="standard", sampling_strategy=0.2, random_state=0)
+    sampler = AnySampler(scaling="standard", sampling_strategy=0.2, random_state=0)
     assert_same_as_in_memory(sampler, X, y, da.from_array(X, chunks=(33_333, 2)), y)
 
 
@@ -127,6 +135,10 @@ def test_scales_from_a_subset_of_tall_data(Sampler, rng):
     [
         SmoteSimulator(),
         SmoteSimulator(preserve="moments", categorical_features=["count"], scaling=None),
+        SmoteSimulator(geometry="cloud", preserve="moments", scaling="relevance"),
+        SafeCloudSampler(linked_columns=[["x", "shop"]], column_types={"count": "category"}),
+        BorderlineSmoteSampler(scaling="relevance"),
+        AdasynSampler(),
         SafeLevelSmoteSampler(),
         SafeLevelSmoteSampler(single_pass=True, m_neighbors=9, scaling="robust"),
     ],
@@ -136,6 +148,27 @@ def test_mixed_frames(sampler, frame, data, frame_block_size):
     y = pd.Series(np.array(["no", "odd", "rare"])[data[1]], name="label")
     X_lazy, y_lazy = partitioned(frame, [0, 0, 40, 41, 220, 300]), partitioned(y, [0, 99, 300])
     assert_same_as_in_memory(sampler.set_params(random_state=0), frame, y, X_lazy, y_lazy)
+
+
+@pytest.mark.parametrize("subset_rows", [400, 100_000])
+def test_types_and_links(AnySampler, subset_rows, monkeypatch, rng):
+    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", subset_rows)
+    X = linked_table(rng, 600)
+    y = pd.Series(rng.random(600) < 0.1)
+    lazy = partitioned(X, [0, 150, 151, 600])
+    sampler = AnySampler(sampling_strategy=0.4, random_state=0)
+    with dask.config.set({"array.chunk-size": "32KiB"}):
+        assert_same_as_in_memory(sampler, X, y, lazy, y)
+    assert sampler.links_ == clone(sampler).fit(X, y).links_ != []
+
+
+def test_labelled_sample(rng):
+    X, y = linked_table(rng, 300), pd.Series(rng.integers(3, size=300), name="label")
+    simulator = SmoteSimulator(geometry="cloud", preserve="marginals", random_state=0).fit(X, y)
+    rows, labels = dask.compute(*smote_geom.dask.sample(simulator, 50, 7, return_y=True))
+    expected = simulator.sample(50, return_y=True)
+    pd.testing.assert_frame_equal(rows, expected[0])
+    pd.testing.assert_series_equal(labels, expected[1])
 
 
 def test_no_task_sees_a_whole_class(monkeypatch, rng):

@@ -3,12 +3,17 @@ from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import estimator_checks as sklearn_checks
 
-from smote_geom import ExactNeighbors, ResampledClassifier, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import ExactNeighbors, ResampledClassifier, SmoteSimulator
 
-SAMPLERS = [SmoteSimulator(random_state=0), SafeLevelSmoteSampler(random_state=0)]
+from .. import conftest
+
+SAMPLERS = [Sampler(random_state=0) for Sampler in conftest.SAMPLERS]
+SAMPLERS.append(SmoteSimulator(geometry="cloud", random_state=0))
 
 # The suites' tiny, random classes rightly trigger the samplers' warnings.
-pytestmark = pytest.mark.filterwarnings("ignore:(Class .*|X) (has only|is nearly|gets no)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(Class .*|X) (has only|is nearly|gets no|has no row)"
+)
 
 
 def cannot_be_met(estimator):

@@ -15,9 +15,9 @@ from sklearn.svm import LinearSVC
 from smote_geom import ResampledClassifier, SmoteSimulator
 
 
-def test_both_pipelines_equal_resampling_by_hand(Sampler, data):
+def test_both_pipelines_equal_resampling_by_hand(AnySampler, data):
     X, y = data
-    sampler, scaled = Sampler(random_state=0), StandardScaler().fit_transform(X)
+    sampler, scaled = AnySampler(random_state=0), StandardScaler().fit_transform(X)
     expected = LogisticRegression().fit(*sampler.fit_resample(scaled, y)).predict_proba(scaled)
     for model in (
         make_pipeline(StandardScaler(), sampler, LogisticRegression()),
@@ -29,11 +29,11 @@ def test_both_pipelines_equal_resampling_by_hand(Sampler, data):
         assert cross_validate(model, X, y, scoring="f1_macro")["test_score"].mean() > 0.7
 
 
-@pytest.mark.filterwarnings("ignore:Class 1 (has only 6 rows|is nearly all noise)")
-def test_parallel_grid_with_k_above_the_class_size(Sampler, rng):
+@pytest.mark.filterwarnings("ignore:Class 1 (has only 6 rows|is nearly all noise|has no row)")
+def test_parallel_grid_with_k_above_the_class_size(AnySampler, rng):
     y = np.repeat([0, 1], [90, 9])
     X = rng.normal(size=(99, 3)) + 2 * y[:, None]
-    model = make_pipeline(Sampler(random_state=0), LogisticRegression())
+    model = make_pipeline(AnySampler(random_state=0), LogisticRegression())
     grid = {f"{model.steps[0][0]}__k_neighbors": [1, 5, 9]}
     parallel, serial = (
         GridSearchCV(model, grid, cv=3, n_jobs=n_jobs, scoring="neg_log_loss", error_score="raise")

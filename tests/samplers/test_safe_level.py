@@ -99,3 +99,20 @@ def test_sorting_by_class_does_not_bias_tied_safe_levels(order):
     y = np.repeat([1, 0], [600, 1400])[::order]
     sampler = SafeLevelSmoteSampler(random_state=0).fit(np.zeros((2000, 1)), y)
     assert sampler.safe_levels_[y == 1].mean() == pytest.approx(5 * 0.3, abs=0.2)
+
+
+def test_auto_is_the_papers_rule_where_that_works(noisy):
+    auto, paper = (SafeLevelSmoteSampler(m_neighbors=m, random_state=0) for m in ("auto", None))
+    assert_array_equal(auto.fit_resample(*noisy)[0], paper.fit_resample(*noisy)[0])
+    assert auto.m_neighbors_ == paper.m_neighbors_ == {1: 5}
+
+
+def test_auto_widens_for_a_class_that_would_get_copies(rng):
+    y = rng.permutation(np.repeat([0, 1, 2], [2000, 500, 25]))
+    X = rng.normal(size=(len(y), 5)) + 3 * (y == 1)[:, None]
+    sampler = SafeLevelSmoteSampler(random_state=0)
+    X_res, y_res = sampler.fit_resample(X, y)
+    assert sampler.m_neighbors_ == {1: 5, 2: 2 * 2525 // 25}
+    assert_array_equal(sampler.safe_levels_[y == 2], oracle.safe_levels(X, y, 202)[y == 2])
+    assert np.bincount(y_res).tolist() == [2000] * 3
+    assert np.isin(X_res[-1975:, 0], X).mean() < 0.5

@@ -59,9 +59,9 @@ def test_expand_takes_the_nearer_parent(Sampler, data):
         lambda y: {1: int((y == 0).sum()) + 1},
     ],
 )
-def test_counts_equal_imbalanced_learns(Sampler, data, strategy):
+def test_counts_equal_imbalanced_learns(AnySampler, data, strategy):
     ours, theirs = (
-        Sampler(sampling_strategy=strategy, random_state=0),
+        AnySampler(sampling_strategy=strategy, random_state=0),
         SMOTE(sampling_strategy=strategy),
     )
     assert_array_equal(ours.fit_resample(*data)[1], theirs.fit_resample(*data)[1])
@@ -78,8 +78,8 @@ def test_binary_ratio_equals_imbalanced_learns(Sampler, data, ratio):
 @pytest.mark.parametrize(
     ("ratio", "counts"), [(0.5, [200, 100, 100]), (0.25, [200, 60, 50]), (0.1, [200, 60, 40])]
 )
-def test_ratio_with_many_classes(Sampler, data, ratio, counts):
-    X_res, y_res = Sampler(sampling_strategy=ratio, random_state=0).fit_resample(*data)
+def test_ratio_with_many_classes(AnySampler, data, ratio, counts):
+    X_res, y_res = AnySampler(sampling_strategy=ratio, random_state=0).fit_resample(*data)
     assert np.bincount(y_res).tolist() == counts
     assert not np.shares_memory(X_res, data[0])
 
@@ -121,10 +121,10 @@ def test_many_classes(Sampler, rng):
     "container", [sparse.csr_matrix, sparse.csc_matrix, sparse.coo_array, sparse.lil_array]
 )
 @pytest.mark.parametrize("scaling", [None, "standard", "robust", "minmax"])
-def test_sparse_equals_dense(Sampler, data, container, dtype, scaling):
+def test_sparse_equals_dense(AnySampler, data, container, dtype, scaling):
     X, y = data
     X = (np.round(X, 1) * 3 * (X > 0.9)).astype(dtype)
-    sampler = Sampler(scaling=scaling, k_neighbors=12, random_state=0)
+    sampler = AnySampler(scaling=scaling, k_neighbors=12, random_state=0)
     X_res, _ = sampler.fit_resample(container(X), y)
     assert type(X_res) is container
     assert_array_equal(X_res.toarray(), sampler.fit_resample(X, y)[0], strict=True)
@@ -178,19 +178,21 @@ def test_small_class_uses_all_its_rows_and_warns_once(Sampler, rng):
     assert len(oracle.pairs_of(sampler.provenance_)) == 12
 
 
-def test_one_row_class_can_be_left_out(Sampler, data):
+def test_one_row_class_can_be_left_out(AnySampler, data):
     X, y = data
     y[0] = 9
     with pytest.raises(ValueError, match=r"Class 9 has only 1 sample.*sampling_strategy"):
-        Sampler().fit_resample(X, y)
+        AnySampler().fit_resample(X, y)
     assert (
-        Sampler(sampling_strategy={1: 99}, random_state=0).fit_resample(X, y)[1] == 9
+        AnySampler(sampling_strategy={1: 99}, random_state=0).fit_resample(X, y)[1] == 9
     ).sum() == 1
 
 
 @pytest.mark.parametrize("make", [int, np.random.RandomState, np.random.default_rng])
-def test_random_state(Sampler, data, make):
-    first, again, other = (Sampler(random_state=make(s)).fit_resample(*data)[0] for s in (1, 1, 2))
+def test_random_state(AnySampler, data, make):
+    first, again, other = (
+        AnySampler(random_state=make(s)).fit_resample(*data)[0] for s in (1, 1, 2)
+    )
     assert_array_equal(first, again)
     assert not np.array_equal(first, other)
 
@@ -233,9 +235,9 @@ def test_clone_pickle_and_refit(Sampler, data):
         ({"categorical_features": [True]}, "mask of length 1"),
     ],
 )
-def test_bad_parameters(Sampler, data, parameters, message):
+def test_bad_parameters(AnySampler, data, parameters, message):
     with pytest.raises(ValueError, match=message):
-        Sampler(**parameters).fit_resample(*data)
+        AnySampler(**parameters).fit_resample(*data)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -91,3 +92,49 @@ def test_bad_requests(versicolor):
         simulator.sample(-1)
     with pytest.raises(ValueError, match="batch_size"):
         simulator.iter_samples(5, batch_size=0)
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+@pytest.mark.parametrize("preserve", [None, "moments", "marginals"])
+def test_all_classes_are_mixed_in_their_real_proportions(data, geometry, preserve):
+    X, y = data[0] + 50 * data[1][:, None], np.array(["a", "b", "c"])[data[1]]
+    simulator = SmoteSimulator(geometry=geometry, preserve=preserve, random_state=0).fit(X, y)
+    rows, labels, p = simulator.sample(3000, return_y=True, return_provenance=True)
+    assert_array_equal(simulator.classes_, ["a", "b", "c"])
+    assert_allclose(np.unique(labels, return_counts=True)[1], [2000, 600, 400], atol=5)
+    assert set(labels[:20]) == {"a", "b", "c"}
+    assert (y[p.parents] == labels[:, None]).all()
+    assert_array_equal(simulator.classes_[np.rint(rows[:, 3] / 50).astype(int)], labels)
+    if preserve == "moments":
+        assert_allclose(rows, oracle.weighted_rows(X, p), atol=1e-9)
+        assert_allclose(simulator.moments()[1], np.cov(X.T, ddof=0))
+    batches = list(simulator.iter_samples(3000, batch_size=700, return_y=True))
+    assert_array_equal(np.vstack([batch[0] for batch in batches]), rows)
+    assert_array_equal(np.concatenate([batch[1] for batch in batches]), labels)
+    assert [len(part) for part in simulator.sample(0, return_y=True, return_provenance=True)] == [
+        0
+    ] * 3
+
+
+def test_labels_come_in_their_own_container(data):
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
+    X, y = data
+    codes = SmoteSimulator(random_state=0).fit(X, y).sample(30, return_y=True)[1]
+    for make in (
+        lambda y: pd.Series(pd.Categorical.from_codes(y, list("abc")), name="kind"),
+        lambda y: pl.Series("kind", y),
+        lambda y: pd.DataFrame(np.eye(3)[y]),
+    ):
+        simulator = pickle.loads(pickle.dumps(SmoteSimulator(random_state=0).fit(X, make(y))))
+        assert simulator.sample(30, return_y=True)[1].equals(make(codes))
+    assert SmoteSimulator().fit(X, y.tolist()).sample(2, label=1, return_y=True)[1] == [1, 1]
+    with pytest.raises(ValueError, match="fit was given no y"):
+        SmoteSimulator().fit(X).sample(1, return_y=True)
+
+
+def test_advice_for_a_one_row_class_works(data):
+    X, y = data
+    y[0] = 9
+    with pytest.raises(ValueError, match=r"Class 9 has only 1 sample.*Drop that row\.$"):
+        SmoteSimulator().fit(X, y)
+    assert_array_equal(SmoteSimulator().fit(X[1:], y[1:]).classes_, [0, 1, 2])

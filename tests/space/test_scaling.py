@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn import config_context
 from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
@@ -94,3 +95,13 @@ def test_a_column_that_varies_only_in_a_rare_class_still_counts():
 def test_a_vanishing_interquartile_range_counts_as_zero():
     X = np.array([[-1, -3e-232, 0, 0, 0, 0, 0.0]]).T
     assert_allclose(ColumnStatistics.of(X).robust_deviations(), X.std())
+
+
+def test_a_frozen_transformer_is_used_as_it_is(data):
+    pd = pytest.importorskip("pandas")
+    X, y = pd.DataFrame(data[0]).add_prefix("x").assign(flag=np.arange(300) % 2), data[1]
+    scaler = StandardScaler().fit(X * [1, 9, 1, 1, 1])
+    expected = parents(SmoteSimulator(column_types="dtypes"), scaler.transform(X), y)
+    assert_array_equal(parents(SmoteSimulator(scaling=FrozenEstimator(scaler)), X, y), expected)
+    with pytest.raises(ValueError, match="scaling was fitted on the columns"):
+        SmoteSimulator(scaling=FrozenEstimator(scaler)).fit(X.iloc[:, ::-1])

@@ -299,12 +299,12 @@ def test_categorical_features(chosen, dtype, rng):
 
 @pytest.mark.parametrize("names", [[7, 3, 5], ["a", "a", "b"], [("a", 1), ("a", 2), ("b", 1)]])
 @pytest.mark.parametrize("last", [float, str])
-def test_odd_names_and_indexes(Sampler, names, last, rng):
+def test_odd_names_and_indexes(AnySampler, names, last, rng):
     clean = pd.DataFrame(rng.integers(9, size=(N, 3)) * 1.5).astype({2: last})
     X = clean.set_axis(pd.Index(names), axis=1).set_axis([f"r{i}" for i in rng.permutation(N)])
     y = pd.Series(Y, index=rng.permutation(N), name="target")
-    X_res, y_res = Sampler(random_state=0).fit_resample(X, y)
-    assert cells(X_res) == cells(Sampler(random_state=0).fit_resample(clean, Y)[0])
+    X_res, y_res = AnySampler(random_state=0).fit_resample(X, y)
+    assert cells(X_res) == cells(AnySampler(random_state=0).fit_resample(clean, Y)[0])
     assert X_res.columns.identical(X.columns)
     assert X_res.index.identical(pd.RangeIndex(200))
     assert y_res.index.identical(X_res.index)
@@ -361,10 +361,10 @@ def test_memory_does_not_grow_with_the_levels(rng):
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_raw_frames_in_pipelines(Sampler, library, rng):
+def test_raw_frames_in_pipelines(AnySampler, library, rng):
     table = mixed(rng, 0.1).select(["income", "age", "plan"])
     X = CONTAINERS[library](table.append_column("signal", [Y * 3 + rng.normal(size=N)]))
-    sampler, trees = Sampler(random_state=0), HistGradientBoostingClassifier(max_iter=5)
+    sampler, trees = AnySampler(random_state=0), HistGradientBoostingClassifier(max_iter=5)
     model = make_pipeline(sampler, trees).fit(X, Y)
     assert model[-1].is_categorical_.tolist() == [False, False, True, False]
     search = GridSearchCV(

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from smote_geom import SmoteSimulator
@@ -35,10 +36,10 @@ def blas_limits():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
-def test_thread_count_changes_no_row(Sampler, large, pools):
-    serial, _ = Sampler(n_jobs=1, random_state=0).fit_resample(*large)
+def test_thread_count_changes_no_row(AnySampler, large, pools):
+    serial, _ = AnySampler(n_jobs=1, random_state=0).fit_resample(*large)
     assert not pools
-    assert_array_equal(Sampler(n_jobs=3, random_state=0).fit_resample(*large)[0], serial)
+    assert_array_equal(AnySampler(n_jobs=3, random_state=0).fit_resample(*large)[0], serial)
     assert max(pools) == 2
 
 
@@ -126,6 +127,7 @@ def test_limits_when_the_first_caller_in_is_the_first_out():
 FORK_WHILE_SAMPLING = """
 import os, signal, threading, time
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_info, threadpool_limits
 from smote_geom import SmoteSimulator
 from smote_geom._tables import Schema
@@ -188,3 +190,17 @@ import sys, smote_geom
 smote_geom.SmoteSimulator(k_neighbors=1).fit([[0.0], [1.0]]).sample(1)
 assert "tqdm.autonotebook" not in sys.modules
 """)
+
+
+@pytest.mark.skipif(not blas_limits(), reason="this BLAS has no thread limit to keep")
+def test_a_users_estimator_keeps_its_threads(Sampler, data):
+    seen = []
+
+    class Watching(NearestNeighbors):
+        def kneighbors(self, *arguments, **keywords):
+            seen.extend(blas_limits())
+            return super().kneighbors(*arguments, **keywords)
+
+    with threadpool_limits(2):
+        Sampler(k_neighbors=Watching()).fit_resample(*data)
+    assert set(seen) == {2}

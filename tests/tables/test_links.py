@@ -1,0 +1,131 @@
+"""Relations that hold in every real row are found, and no new row breaks one."""
+
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from smote_geom import SmoteSimulator
+
+from .. import oracle
+
+pd = pytest.importorskip("pandas")
+pytest.importorskip("pyarrow")
+
+from .linked import impossible, linked_table  # noqa: E402
+
+N = 600
+
+
+def test_links_read_as_they_were_planted(rng):
+    assert SmoteSimulator().fit(linked_table(rng, N)).links_ == [
+        "'north' to 'west' are one-hot",
+        "'age' determines 'age_group'",
+        "'code' determines 'degree'",
+        "'degree' determines 'code'",
+        "'total' = 'ground' + 'upper'",
+        "'start' < 'end'",
+        "'ground' < 'total'",
+        "'upper' < 'total'",
+    ]
+
+
+def test_every_sampler_keeps_them(AnySampler, rng):
+    X, y = linked_table(rng, N), rng.random(N) < 0.2
+    assert impossible(AnySampler(random_state=0).fit_resample(X, y)[0]) == []
+    unaware = AnySampler(column_types="dtypes", linked_columns=None, random_state=0)
+    assert {"sum", "size", "one-hot"} <= set(impossible(unaware.fit_resample(X, y)[0]))
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+@pytest.mark.parametrize("preserve", [None, "moments", "marginals"])
+def test_every_simulation_keeps_them(geometry, preserve, rng):
+    X = linked_table(rng, N)
+    simulator = SmoteSimulator(geometry=geometry, preserve=preserve, random_state=0)
+    new = simulator.fit(X, rng.integers(3, size=N)).sample(3000)
+    assert impossible(new, orders=preserve != "moments") == []
+
+
+def test_only_rows_that_would_break_a_link_are_changed(rng):
+    a, b = rng.integers(1000, size=(2, N))
+    X = np.column_stack([a, b, a + b, rng.normal(size=N)])
+    new, p = SmoteSimulator(random_state=0).fit(X).sample(3000, return_provenance=True)
+    free = oracle.rows_from(X, p)
+    free[:, :3] = np.rint(free[:, :3])
+    broken = free[:, 0] + free[:, 1] != free[:, 2]
+    free[broken, :3] = p.expand(X)[broken, :3]
+    assert 0.1 < broken.mean() < 0.4
+    assert_allclose(new, free)
+
+
+def test_a_number_moves_within_its_band(rng):
+    income = rng.lognormal(size=N)
+    X = pd.DataFrame({"income": income, "high": income > 2, "x": rng.normal(size=N)})
+    new = SmoteSimulator(geometry="cloud", k_neighbors=30, random_state=0).fit(X).sample(5000)
+    assert ((new.income > 2) == new.high).all()
+    assert new.income.isin(income).mean() < 0.3
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+def test_gaps_decimals_and_times(geometry, rng):
+    cents, low = rng.integers(10**4, size=(2, N)), rng.normal(size=N)
+    start = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(10**7, size=N), "s")
+    wait = pd.to_timedelta(rng.integers(10**6, size=N), "s")
+    money = {
+        n: [Decimal(int(c)) / 100 for c in v]
+        for n, v in zip("abc", [*cents, cents.sum(0)], strict=True)
+    }
+    X = pd.DataFrame({**money, "start": start, "wait": wait, "end": start + wait, "low": low})
+    X["high"] = np.where(rng.random(N) < 0.2, np.nan, low + rng.exponential(0.1, N))
+    new = SmoteSimulator(geometry=geometry, random_state=0).fit(X).sample(2000)
+    assert (new.a + new.b == new.c).all()
+    assert (new.start + new.wait == new.end).all()
+    assert not (new.low > new.high).any()
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+def test_sparse_equals_dense(geometry, rng):
+    X = linked_table(rng, N).select_dtypes("number").to_numpy() * (rng.random((N, 1)) < 0.7)
+    simulator = SmoteSimulator(geometry=geometry, random_state=0)
+    expected = simulator.fit(X).sample(2000)
+    assert len(simulator.links_) > 3
+    assert_array_equal(simulator.fit(sparse.csr_array(X)).sample(2000).toarray(), expected)
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+def test_listed_groups_come_whole_from_one_parent(geometry, rng):
+    X = rng.normal(size=(N, 4))
+    simulator = SmoteSimulator(geometry=geometry, linked_columns=[[0, 2]], random_state=0).fit(X)
+    new, p = simulator.sample(500, return_provenance=True)
+    assert (X[p.parents][..., [0, 2]] == new[:, None, [0, 2]]).all(axis=2).any(axis=1).all()
+    assert np.isin(new[:, 1], X).mean() < 0.05
+    assert simulator.links_ == ["0, 2 come from one parent"]
+
+
+@pytest.mark.parametrize("n_rows", [12, 60, 2000])
+@pytest.mark.parametrize("repeats", [1, 8])
+def test_independent_columns_have_no_links(n_rows, repeats, rng):
+    shape = n_rows, 30
+    columns = [
+        rng.normal(size=shape) + np.arange(30) / 3,
+        rng.poisson(0.1, shape),
+        rng.random(shape) < 0.01,
+    ]
+    X = np.tile(np.hstack([*columns, rng.integers(50, size=shape)]), (repeats, 1))
+    links = SmoteSimulator(geometry="cloud").fit(X).links_
+    assert [link for link in links if "one-hot" not in link or repeats == 1] == []
+
+
+def test_associated_categories_share_a_donor_in_a_cloud(rng):
+    service = rng.integers(3, size=N)
+    backup = np.where(service == 0, 0, rng.integers(1, 3, N))
+    X = pd.DataFrame({"service": service, "backup": backup, "other": rng.integers(3, size=N)})
+    X = X.astype(str).join(pd.DataFrame(rng.normal(size=(N, 9))).add_prefix("x"))
+    new, p = (
+        SmoteSimulator(geometry="cloud", random_state=0).fit(X).sample(3000, return_provenance=True)
+    )
+    assert ((new.service == "0") == (new.backup == "0")).all()
+    cells = X.iloc[:, :3].to_numpy()[p.parents] == new.iloc[:, :3].to_numpy()[:, None]
+    assert 0.5 < cells.all(axis=2).any(axis=1).mean() < 0.95
