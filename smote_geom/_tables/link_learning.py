@@ -70,7 +70,8 @@ class _Learner:
     def determinations(self) -> Iterator[Link]:
         variables = self.variables
         discrete = np.flatnonzero(~variables.is_continuous)
-        screen = [variables.cells, *self._screens()][-1][:, : 4 * _SCREENS[-1]]
+        discrete = discrete[[_could_give_evidence(variables.cells[index]) for index in discrete]]
+        screen = variables.cells[:, spread_positions(variables.cells.shape[1], _SCREENS[-1])]
         for index in range(len(variables)) if len(discrete) else ():
             is_category = variables.is_category[index]
             others = discrete[discrete != index]
@@ -79,10 +80,11 @@ class _Learner:
                 continue
             cells = variables.cells[index]
             order = np.argsort(cells)[: np.count_nonzero(cells == cells)]
+            ordered = cells[order]
             found = [
                 other
                 for other in others
-                if _determines(cells[order], variables.cells[other][order], is_category)
+                if _determines(ordered, variables.cells[other][order], is_category)
             ]
             if not found:
                 continue
@@ -91,7 +93,7 @@ class _Learner:
             if is_category:
                 yield Link(columns, columns, text)
             else:
-                bands = _bands(cells[order], variables.cells[found][:, order])
+                bands = _bands(ordered, variables.cells[found][:, order])
                 yield Bands(columns, columns[1:], text, *bands)
 
     def orders(self) -> Iterator[Link]:
@@ -156,6 +158,12 @@ class _Learner:
             # As floats, times are too coarse to show an error of one tick.
             return Link(columns, columns, text)
         return replace(equation, tolerance=2 * worst + rounding)
+
+
+def _could_give_evidence(cells: Array) -> bool:
+    """Predicting a column that is nearly constant, or nearly all different, proves nothing."""
+    counts = np.unique(cells[cells == cells], return_counts=True)[1]
+    return bool((counts - 1) @ np.log(counts.sum() / counts) > _EVIDENCE)
 
 
 def _may_determine(cells: Array, others: Array) -> Array:
