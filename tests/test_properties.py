@@ -14,7 +14,14 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from smote_geom import ExactNeighbors, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import (
+    AdasynSampler,
+    BorderlineSmoteSampler,
+    ExactNeighbors,
+    SafeCloudSampler,
+    SafeLevelSmoteSampler,
+    SmoteSimulator,
+)
 
 from . import oracle
 
@@ -26,13 +33,6 @@ seeded = settings(
     suppress_health_check=list(HealthCheck),
 )
 
-CLEAR_ERRORS = (
-    "only 1 sample",
-    "more than 1 class",
-    "infinite value",
-    "too large to square",
-    "would densify",
-)
 NUMERIC = ["f8", "f4", "f2", "i1", "u1", "i4", "i8", "u8", "?"]
 
 
@@ -73,8 +73,9 @@ def cells(dtype, shape):
         return arrays(dtype, shape)
     width = 8 * dtype.itemsize
     ordinary = st.floats(-100, 100, width=width)
-    choices = [ordinary, ordinary | st.just(np.nan), st.floats(width=width, allow_infinity=False)]
-    return st.sampled_from([*choices, st.floats(width=width)]).flatmap(
+    largest = min(1e150, float(np.finfo(dtype).max))
+    choices = [ordinary, ordinary | st.just(np.nan), st.floats(-largest, largest, width=width)]
+    return st.sampled_from([*choices * 3, st.floats(width=width)]).flatmap(
         lambda elements: arrays(dtype, shape, elements=elements)
     )
 
@@ -84,38 +85,65 @@ def samplers(draw, n_columns):
     shared = {
         "k_neighbors": st.integers(1, 7),
         "sampling_strategy": st.sampled_from(["auto", "all", "minority", "not minority", 0.8]),
-        "scaling": st.sampled_from(["auto", None, "standard", "robust", "minmax"]),
+        "scaling": st.sampled_from(["auto", None, "standard", "robust", "minmax", "relevance"]),
         "categorical_features": st.just("auto")
         | st.lists(st.integers(0, n_columns - 1), max_size=2, unique=True),
         "random_state": st.integers(0, 9),
     }
-    return draw(
-        st.builds(
-            SmoteSimulator, preserve=st.sampled_from([None, "moments", "marginals"]), **shared
-        )
-        | st.builds(
-            SafeLevelSmoteSampler,
-            m_neighbors=st.none() | st.integers(1, 50),
-            single_pass=st.booleans(),
-            **shared,
-        )
+    simulators = st.builds(
+        SmoteSimulator,
+        preserve=st.sampled_from([None, "moments", "marginals"]),
+        geometry=st.sampled_from(["segment", "cloud"]),
+        **shared,
     )
+    safe_level = st.builds(
+        SafeLevelSmoteSampler,
+        m_neighbors=st.sampled_from(["auto", None]) | st.integers(1, 50),
+        single_pass=st.booleans(),
+        **shared,
+    )
+    others = st.sampled_from([BorderlineSmoteSampler, AdasynSampler, SafeCloudSampler])
+    return draw(simulators | safe_level | others.flatmap(lambda cls: st.builds(cls, **shared)))
 
 
-labels = st.tuples(st.integers(2, 25), st.integers(1, 9), st.integers(0, 5)).flatmap(
-    lambda counts: st.permutations(np.repeat([0, 1, 2], counts).tolist()).map(np.array)
-)
+# Mostly valid, so that few examples end in an error.
+labels = st.tuples(
+    st.integers(10, 25),
+    st.sampled_from([5, 2, 3, 4, 6, 7, 8, 9] * 2 + [1]),
+    st.sampled_from([0, 2, 3, 5]),
+).flatmap(lambda counts: st.permutations(np.repeat([0, 1, 2], counts).tolist()).map(np.array))
 
 
-def resample(sampler, X, y):
-    """Return the output, or None after one of the documented errors."""
+def expected_errors(sampler, columns, y, is_sparse):
+    """The words of each error that this call has a reason to raise."""
+    listed = () if sampler.categorical_features == "auto" else sampler.categorical_features
+    floats = [
+        abs(cell)
+        for position, column in enumerate(columns)
+        for cell in column
+        if position not in listed and isinstance(cell, float)
+    ]
+    counts = np.bincount(y)
+    is_targeted = sampler.sampling_strategy != "not minority"
+    reasons = {
+        "only 1 sample": is_targeted and 1 in counts,
+        "infinite value": np.inf in floats,
+        "too large to square": any(1e150 < cell < np.inf for cell in floats),
+        "would densify": is_sparse and getattr(sampler, "preserve", None) == "marginals",
+    }
+    return [words for words, applies in reasons.items() if applies]
+
+
+def resample(sampler, X, y, errors=()):
+    """Return the output, or None after one of ``errors``, which must then be raised."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Class .* (has only|is nearly all noise|gets no)")
-        try:
+        warnings.filterwarnings(
+            "ignore", "Class .* (has only|is nearly all noise|gets no|has no row)"
+        )
+        if not errors:
             return sampler.fit_resample(X, y)
-        except ValueError as error:
-            if not any(words in str(error) for words in CLEAR_ERRORS):
-                raise
+        with pytest.raises(ValueError, match="|".join(errors)):
+            sampler.fit_resample(X, y)
     return None
 
 
@@ -123,25 +151,41 @@ def check_column(sampler, position, before, after):
     """Check one column, given as Python numbers or text with None for a missing cell."""
     assert after[: len(before)] == before
     p, preserve = sampler.provenance_, getattr(sampler, "preserve", None)
+    types = list(sampler.column_types_.values())
     listed = sampler.categorical_features != "auto" and position in sampler.categorical_features
-    for base, neighbor, gap, cell in zip(
-        p.base, p.neighbor, p.gap, after[len(before) :], strict=True
-    ):
-        near, far = (before[i] for i in ((neighbor, base) if gap > 0.5 else (base, neighbor)))
-        if listed or near is None or isinstance(near, str | bool):
+    present = [cell for cell in before if cell is not None]
+    is_category = listed or any(isinstance(cell, str | bool) for cell in present)
+    assert not is_category or types[position] == "category"
+    for parents, weights, cell in zip(p.parents, p.weights, after[len(before) :], strict=True):
+        cells, near = [before[i] for i in parents], before[parents[weights.argmax()]]
+        if types[position] == "category":
+            is_segment = len(parents) == 2 and set(types) != {"category"}
+            assert cell == near if is_segment else cell in cells
+        elif sampler.links_ and cell in cells:
+            continue
+        elif near is None or (None in cells and preserve != "marginals"):
             assert cell == near
-        elif preserve == "marginals":
-            assert cell is not None
-            assert cell in before
-        elif far is None or near == far:
+        elif preserve == "marginals" or types[position] == "levels":
+            assert cell in present
+        elif len(set(cells)) == 1:
             assert cell == near
         elif preserve is None:
-            assert min(near, far) <= cell <= max(near, far)
-            exact = Fraction(before[base]) + Fraction(gap) * (
-                Fraction(before[neighbor]) - Fraction(before[base])
+            low, high = (edge(cells if len(cells) == 2 else present) for edge in (min, max))
+            assert low <= cell <= high
+            step = sum(
+                Fraction(w) * (Fraction(c) - Fraction(near))
+                for w, c in zip(weights, cells, strict=True)
             )
-            slack = 0.51 if isinstance(cell, int) else 2e-3 * abs(near) + 1e-7
-            assert abs(Fraction(cell) - exact) <= slack + 2e-3 * abs(far - near)
+            exact = min(max(Fraction(near) + step, Fraction(low)), Fraction(high))
+            slack = (
+                0.51 if isinstance(cell, int) or types[position] == "whole" else 1e-7 * len(cells)
+            )
+            slack += 2e-3 * abs(near) * isinstance(cell, float)
+            # At the ends of its range, a cloud stops short by the digits that floats lack.
+            slack += 2e-15 * max(abs(low), abs(high)) * (len(cells) > 2)
+            assert abs(Fraction(cell) - exact) <= slack + 1e-3 * len(cells) * (
+                max(cells) - min(cells)
+            )
         else:
             assert np.isfinite(float(cell))
 
@@ -149,9 +193,10 @@ def check_column(sampler, position, before, after):
 def check_labels(sampler, y, y_res):
     p = sampler.provenance_
     assert_array_equal(y_res, np.concatenate([y, np.sort(y[p.base])]))
-    assert_array_equal(y[p.base], y[p.neighbor])
+    assert (y[p.parents] == y[p.base, None]).all()
     assert len(p) == sum(sampler.sampling_strategy_.values())
-    assert getattr(sampler, "preserve", None) or (p.base != p.neighbor).all()
+    if hasattr(p, "neighbor") and not getattr(sampler, "preserve", None):
+        assert (p.base != p.neighbor).all()
 
 
 def as_python(column):
@@ -167,7 +212,8 @@ def test_matrices(data, y, n_columns, dtype, layout):
     is_sparse = layout in ("csr", "csc")
     X = data.draw(cells("f4" if is_sparse and dtype == "f2" else dtype, (len(y), n_columns)))
     sampler, given_X = data.draw(samplers(n_columns)), LAYOUTS[layout](X)
-    if (output := resample(sampler, given_X, read_only(y))) is None:
+    errors = expected_errors(sampler, map(as_python, X.T), y, is_sparse)
+    if (output := resample(sampler, given_X, read_only(y), errors)) is None:
         return
     X_res = output[0].toarray() if is_sparse else output[0]
     assert_array_equal(given_X.toarray() if is_sparse else given_X, X)
@@ -210,7 +256,8 @@ def test_frames(data, y, dtypes, container):
         "pyarrow": lambda: table,
     }[container]()
     sampler, untouched = data.draw(samplers(len(dtypes))), copy.deepcopy(X)
-    if (output := resample(sampler, X, y)) is None:
+    errors = expected_errors(sampler, [column.to_pylist() for column in table.columns], y, False)
+    if (output := resample(sampler, X, y, errors)) is None:
         return
     X_res = output[0]
     assert X.equals(untouched)
@@ -222,6 +269,53 @@ def test_frames(data, y, dtypes, container):
     check_labels(sampler, y, output[1])
     for position, name in enumerate(columns):
         check_column(sampler, position, frame_cells(X[name]), frame_cells(X_res[name]))
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(40, 260), st.data())
+def test_the_same_values_give_the_same_rows_however_stored(seed, n_rows, data):
+    pd, pl, pa = map(pytest.importorskip, ["pandas", "polars", "pyarrow"])
+    rng = np.random.default_rng(seed)
+    makers = [
+        lambda: rng.integers(-300, 300, (n_rows, 1)),
+        lambda: rng.choice([0, 1, 20, 99], (n_rows, 1)),
+        lambda: rng.permutation(n_rows)[:, None] + 7,
+        lambda: rng.permutation(n_rows)[:, None] < rng.integers(1, n_rows),
+        lambda: np.eye(3)[rng.permutation(n_rows) % 3],
+    ]
+    X = np.hstack(
+        [make() for make in data.draw(st.lists(st.sampled_from(makers), min_size=1, max_size=4))]
+    )
+    X, y = X.astype(float), rng.permutation(n_rows) < 12
+    sampler = data.draw(samplers(X.shape[1])).set_params(categorical_features="auto")
+    expected = resample(sampler, X, y)[0]
+    dtypes = [["f8", "f4", "i2", "i8", *["?"] * 3 * ({*column} == {0, 1})] for column in X.T]
+    columns = {f"c{i}": X[:, i].astype(data.draw(st.sampled_from(d))) for i, d in enumerate(dtypes)}
+    tables = [
+        X.astype("i4"),
+        X.astype("f4"),
+        pd.DataFrame(columns).convert_dtypes(),
+        pl.DataFrame(columns),
+    ]
+    for table in [*tables, pa.table(columns)]:
+        assert_array_equal(np.array(resample(sampler, table, y)[0]).astype(float), expected)
+    if getattr(sampler, "preserve", None) != "marginals":
+        assert_array_equal(resample(sampler, sparse.csr_array(X), y)[0].toarray(), expected)
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(300, 500), st.booleans(), st.data())
+def test_no_new_row_breaks_a_planted_link(seed, n_rows, shuffles_columns, data):
+    pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    from .tables.linked import impossible, linked_table
+
+    rng = np.random.default_rng(seed)
+    X, y = linked_table(rng, n_rows), rng.permutation(n_rows) < data.draw(st.integers(3, 100))
+    if shuffles_columns:
+        X = X[rng.permutation(X.columns)]
+    sampler = data.draw(samplers(1)).set_params(categorical_features="auto")
+    keeps_orders = getattr(sampler, "preserve", None) != "moments"
+    assert impossible(resample(sampler, X, y)[0], keeps_orders) == []
 
 
 def frame_cells(column):
