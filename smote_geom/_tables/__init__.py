@@ -13,7 +13,7 @@ from .column_types import (
 from .columns import Column, ObjectColumn
 from .interpolation import interpolate
 from .labels import LabelStorage, Target, class_index, one_class, read_target
-from .links import Link
+from .links import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation
 from .matrix_table import DenseTable, SparseTable
 from .one_hot import flags_on
 from .parent_mix import ParentMix
@@ -32,16 +32,20 @@ __all__ = [
     "IDENTIFIER",
     "SUBSET_ROWS",
     "TYPE_NAMES",
+    "Bands",
+    "CheckedLink",
     "Column",
     "ColumnSelection",
     "ColumnTypes",
     "DenseTable",
+    "Determination",
     "FixedSubset",
     "Flags",
     "LabelStorage",
     "Link",
     "LinkChoice",
     "ObjectColumn",
+    "OneHot",
     "ParentMix",
     "RowRules",
     "RowsToBuild",
@@ -49,6 +53,7 @@ __all__ = [
     "SparseTable",
     "Table",
     "Target",
+    "TimeEquation",
     "TypeChoice",
     "TypesByName",
     "ValueCounts",

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils import Array, spread_positions
 from .column_types import NO_POSITIONS
-from .links import Bands, Equation, Link, Order
+from .links import Bands, Determination, Equation, Link, OneHot, Order, TimeEquation
 from .table import Schema
 from .variables import Variables
 
@@ -51,7 +51,7 @@ def _name(positions: Array, names: Sequence[object]) -> str:
 
 
 def one_hot_link(positions: Array, names: Sequence[object]) -> Link:
-    return Link(positions, positions, f"{_name(positions, names)} are one-hot")
+    return OneHot(positions, positions, f"{_name(positions, names)} are one-hot")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class _Learner:
             columns = self.firsts[[index, *found]]
             text = f"{self.names[index]} determines {', '.join(self.names[i] for i in found)}"
             if is_category:
-                yield Link(columns, columns, text)
+                yield Determination(columns, columns, text)
             else:
                 bands = _bands(ordered, variables.cells[found][:, order])
                 yield Bands(columns, columns[1:], text, *bands)
@@ -154,10 +154,11 @@ class _Learner:
         worst = np.abs(equation.residuals(cells.T)).max()
         if worst > 30 * np.sqrt(_UNEXPLAINED_VARIANCE) * cells[-1].std():
             return None
+        equation = replace(equation, tolerance=2 * worst + rounding)
         if self.is_time[terms].any():
             # As floats, times are too coarse to show an error of one tick.
-            return Link(columns, columns, text)
-        return replace(equation, tolerance=2 * worst + rounding)
+            return TimeEquation(columns, columns, text, equation)
+        return equation
 
 
 def _could_give_evidence(cells: Array) -> bool:

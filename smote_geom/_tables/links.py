@@ -21,6 +21,16 @@ class Link:
 
 
 @dataclass(frozen=True)
+class OneHot(Link):
+    """Flags of which at most one is on."""
+
+
+@dataclass(frozen=True)
+class Determination(Link):
+    """The first column is a category that determines the others."""
+
+
+@dataclass(frozen=True)
 class CheckedLink(Link, ABC):
     """A link that leaves cells free to move. A row that breaks it takes them from the donor."""
 
@@ -56,6 +66,13 @@ class Equation(CheckedLink):
         for column, start, coefficient in zip(cells.T, self.origin, self.coefficients, strict=True):
             total += (column - start) * coefficient
         return total
+
+
+@dataclass(frozen=True)
+class TimeEquation(Link):
+    """An equation among times, kept by copying. ``approximate`` finds all but tiny errors."""
+
+    approximate: Equation
 
 
 @dataclass(frozen=True)
