@@ -1,16 +1,29 @@
 """Draw results with matplotlib, which is imported only when something is drawn."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .rendering import most_distant
+from .pages import most_distant
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .k_selection import KSelection
+    from .report import FidelityReport
+
+Panels: TypeAlias = Sequence["Axes"]
 
 REAL_COLOR, NEW_COLOR, GUIDE_COLOR = "#0072B2", "#E69F00", "#777777"
+_SECOND_COLOR = "#009E73"
 _MOST_COLUMNS = 20
+_LABELLED_PAIRS = 3
+_LONGEST_NAME = 28
 
 
 def new_axes(n_panels: int, size: tuple[float, float]) -> Any:
+    """Return one axes object, or an array of several."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -21,55 +34,111 @@ def new_axes(n_panels: int, size: tuple[float, float]) -> Any:
     return pyplot.subplots(1, n_panels, figsize=size, layout="constrained")[1]
 
 
-def draw_report(report: Any, axes: Any) -> Any:
-    columns = most_distant(report.columns, _MOST_COLUMNS)
+def draw_report(report: "FidelityReport", axes: Panels | None) -> Panels:
     if axes is None:
-        axes = new_axes(3, (12, max(3.8, 0.25 * len(columns) + 1.2)))
-    spreads, distances, pairs = axes
-    places = np.arange(len(columns))
-    spreads.barh(places, [100 * (column.variance_ratio - 1) for column in columns], color=NEW_COLOR)
-    spreads.axvline(0, color=GUIDE_COLOR)
-    limit = max(10, *np.abs(spreads.get_xlim()))
-    spreads.set(title="Variance", xlabel="change from real to new rows (%)", xlim=(-limit, limit))
-    distances.barh(places, [column.distance for column in columns], color=NEW_COLOR)
-    distances.set(title="Distribution", xlabel="KS or total variation distance (0 is equal)")
-    distances.set_xlim(0, max(0.1, distances.get_xlim()[1]))
-    for ax in (spreads, distances):
-        ax.set_yticks(places, [str(column.name) for column in columns], parse_math=False)
-        ax.set_ylim(len(columns) - 0.5, -0.5)
-    if len(columns) < len(report.columns):
-        spreads.set_ylabel(f"the {len(columns)} most distant columns")
-
-    upper = np.triu_indices(len(report.real_correlations), 1)
-    pairs.scatter(
-        report.real_correlations[upper], report.synthetic_correlations[upper], c=NEW_COLOR
-    )
-    pairs.plot([-1, 1], [-1, 1], color=GUIDE_COLOR, linewidth=1, label="unchanged")
-    pairs.set(title="Correlations of column pairs", xlabel="real rows", ylabel="new rows")
-    pairs.legend()
+        axes = new_axes(3, (13, max(4.6, 0.22 * min(len(report.columns), _MOST_COLUMNS) + 1.6)))
+    for draw, ax in zip((_draw_columns, _draw_pairs, _draw_novelty), axes, strict=True):
+        draw(report, ax)
     return axes
 
 
-def draw_selection(selection: Any, axes: Any) -> Any:
+def _draw_columns(report: "FidelityReport", ax: "Axes") -> None:
+    compared = [column for column in report.columns if column.kind != "identifier"]
+    columns = most_distant(compared, _MOST_COLUMNS)
+    places = np.arange(len(columns))
+    changes = np.array([100 * (column.variance_ratio - 1) for column in columns])
+    distances = [100 * column.distance for column in columns]
+    has_variances = np.isfinite(changes).any()
+    if has_variances:
+        ax.barh(places - 0.2, changes, 0.4, color=NEW_COLOR, label="change of variance")
+    label = "distance between distributions"
+    ax.barh(places + 0.2 * has_variances, distances, 0.4, color=_SECOND_COLOR, label=label)
+    ax.axvline(0, color=GUIDE_COLOR, linewidth=1)
+    low, high = ax.get_xlim()
+    ax.set_xlim(min(low, -10 * has_variances), max(high, 10))
+    ax.set_yticks(places, [_shortened(column.name) for column in columns], parse_math=False)
+    ax.set_ylim(max(1, len(columns)) - 0.4, -0.6)
+    is_all = len(columns) == len(compared)
+    ax.set_title("Columns" if is_all else f"The {len(columns)} most distant columns")
+    ax.set_xlabel("% (0 is unchanged)")
+    _legend_below(ax)
+
+
+def _draw_pairs(report: "FidelityReport", ax: "Axes") -> None:
+    upper = np.triu_indices(len(report.real_associations), 1)
+    real, new = report.real_associations[upper], report.synthetic_associations[upper]
+    end = 1.1 * max(real.max(initial=0.2), new.max(initial=0.2))
+    ax.plot([0, end], [0, end], color=GUIDE_COLOR, linewidth=1)
+    ax.scatter(real, new, s=18, color=NEW_COLOR, clip_on=False)
+    # Names beside the points would cover each other, so the points get numbers.
+    for number, pair in enumerate(report.worst_pairs[:_LABELLED_PAIRS], 1):
+        place = pair.real, pair.synthetic
+        label = f"{number}: {_shortened(pair.first)} and {_shortened(pair.second)}"
+        ax.scatter(*place, s=60, facecolor="none", edgecolor="black", label=label, clip_on=False)
+        offset = [(6, 5), (-12, 5), (6, -11)][number - 1]
+        ax.annotate(str(number), place, offset, textcoords="offset points")
+    ax.set(title="Association of each pair of columns", xlim=(0, end), ylim=(0, end))
+    ax.set(xlabel="real rows", ylabel="new rows")
+    if report.worst_pairs:
+        _legend_below(ax)
+    else:
+        ax.text(0.05, 0.9, "One column has no pairs.", transform=ax.transAxes)
+
+
+def _draw_novelty(report: "FidelityReport", ax: "Axes") -> None:
+    curves = (
+        (report.distance_percentiles, NEW_COLOR, "new rows (to the left: less new)"),
+        (report.spacing_percentiles, REAL_COLOR, "real rows, to the closest other one"),
+    )
+    for distances, color, label in curves:
+        # The last percentile is the largest outlier, which would squeeze the rest.
+        ax.plot(distances[:100], range(100), color=color, label=label, linewidth=2)
+    ax.set(title="Novelty", xlabel="standardized distance to the closest real row")
+    ax.set(ylabel="% of rows within that distance", ylim=(0, 100))
+    _legend_below(ax)
+
+
+def _legend_below(ax: "Axes") -> None:
+    legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _shortened(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."
+
+
+def draw_selection(selection: "KSelection", axes: Panels | None) -> Panels:
     if axes is None:
         axes = new_axes(2, (10, 3.8))
     scores, errors = axes
-    ks, excess = selection.k_values_, selection.energy_distance_ - selection.energy_distance_.min()
+    ks, kept = selection.k_values_, selection.keeps_variance_
+    excess = selection.energy_distance_ - selection.energy_distance_[kept].min()
     scores.errorbar(ks, excess, selection.margin_, fmt="o-", color=REAL_COLOR, capsize=3)
     scores.axhline(0, color=GUIDE_COLOR, linewidth=1)
     scores.set_title("Distance to held-out rows (a bar that reaches 0 is a tie)", size="medium")
-    scores.set_ylabel("energy distance above the lowest")
-    errors.plot(ks, selection.variance_error_, "o-", color=REAL_COLOR, label="variance (relative)")
-    errors.plot(ks, selection.correlation_error_, "s-", color=NEW_COLOR, label="correlation")
-    errors.set_title("Change of the training rows' moments", size="medium")
-    errors.set_ylabel("mean error")
+    scores.set_ylabel("energy distance above the best")
+    for values, style, color, label in (
+        (selection.variance_error_, "o-", REAL_COLOR, "variance (relative)"),
+        (selection.correlation_error_, "s-", NEW_COLOR, "correlation"),
+        (selection.association_error_, "^-", _SECOND_COLOR, "association"),
+    ):
+        if np.isfinite(values).any():
+            errors.plot(ks, values, style, color=color, label=label)
+    if np.isfinite(selection.variance_noise_):
+        label = "sampling noise of variance"
+        errors.axhline(selection.variance_noise_, color=REAL_COLOR, linestyle=":", label=label)
+    errors.set_title("Change of the real rows' statistics", size="medium")
+    # A fixed least height keeps negligible errors from looking large.
+    errors.set(ylabel="mean error", ylim=(0, max(0.05, errors.get_ylim()[1])))
     for ax in axes:
-        ax.axvline(
-            selection.best_k_,
-            color=GUIDE_COLOR,
-            linestyle="--",
-            label=f"chosen: k = {selection.best_k_}",
-        )
+        label = f"chosen: k = {selection.best_k_}"
+        ax.axvline(selection.best_k_, color=GUIDE_COLOR, linestyle="--", label=label)
         ax.set(xlabel="k", xticks=ks)
-        ax.legend()
+    if not kept.all():
+        label = "ruled out by its variance error"
+        scores.plot(ks[~kept], excess[~kept], "X", color=NEW_COLOR, ms=10, zorder=3, label=label)
+    for ax in axes:
+        ax.legend(fontsize="small")
     return axes

@@ -1,24 +1,52 @@
-"""Measure how closely a synthetic table follows a real one."""
+"""Measure how closely a synthetic table follows a real one, and how new its rows are."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from .._neighbors import ExactNeighbors
-from .._tables import read_table
-from .._utils import COLUMN_SELECTIONS, Array, accepts, spread_positions
-from . import figures, rendering
-from .comparison import Comparison, correlation_error, correlations, mean_of_defined
+from .._tables import (
+    CATEGORY,
+    MOST_VARIABLES,
+    ColumnSelection,
+    FixedSubset,
+    Link,
+    Table,
+    TypeChoice,
+    find_links,
+    infer_types,
+    read_table,
+)
+from .._utils import (
+    COLUMN_SELECTIONS,
+    Array,
+    Container,
+    StrOptions,
+    Workers,
+    accepts,
+    check_covariance_fits,
+    check_fits,
+    dense,
+)
+from . import errors, figures, novelty, pages, rendering, validity
+from .coding import Coding
+from .detection import FEWEST_DETECTION_ROWS, MOST_DETECTION_ROWS, detection_auc
+from .noise import Score, error_score, share_score
 
-_MOST_QUERIES = 10_000
+_NAMED_PAIRS = 5
+# With very many rows, errors this far above those of fresh rows would otherwise be flagged.
+_HARMLESS_VARIANCE_ERROR, _HARMLESS_ERROR = 0.03, 0.005
 
 
 @dataclass(frozen=True)
 class ColumnFidelity:
-    """One column. ``distance`` is the KS statistic, or the total variation of a category."""
+    """One column. ``distance`` is the KS statistic, or the total variation of a category.
 
-    name: Any
+    ``kind`` is "number", "time", "category" or "identifier". An identifier is not compared.
+    """
+
+    name: object
     kind: str
     distance: float
     real_missing: float
@@ -34,169 +62,366 @@ class ColumnFidelity:
         return (self.synthetic_std / self.real_std) ** 2 if self.real_std > 0 else np.nan
 
 
+@dataclass(frozen=True)
+class PairFidelity:
+    """Two columns' names, and their association in each table."""
+
+    first: object
+    second: object
+    real: float
+    synthetic: float
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class FidelityReport:
     """The result of :func:`fidelity_report`. A figure that is not defined is NaN.
 
     Attributes
     ----------
-    n_real, n_synthetic : int
+    verdict : str
+    flagged : list of str
+        The names of the measures that are worse than sampling noise explains.
+    fresh, limits : dict
+        For each measure: what as many fresh real rows would score, and where noise ends.
+    n_real, n_synthetic, n_holdout : int
     variance_error : float
         The mean over numeric columns of ``|synthetic variance / real variance - 1|``.
     correlation_error : float
         The mean absolute difference between correlations.
+    association_error : float
+        The same for associations, which cover columns of all types.
     distribution_error : float
         The mean over columns of their ``distance``.
+    missing_error : float
+        The mean change of the share of missing cells, over the columns that have any.
+    detection_auc : float
+        With a holdout: how well gradient boosting tells synthetic rows from held-out ones.
     out_of_range : float
         The share of synthetic rows with a value beyond the real range, or an unseen level.
-    exact_copies : float
-        The share of synthetic rows that equal a real row.
+    broken_links : float
+        The share of synthetic rows that break a relation which holds in every real row.
+    exact_copies, category_copies, near_copies : float
+        The shares of synthetic rows that equal a real row, that have the categories of exactly
+        one, and that are as close to one as only 5% of real rows are to another.
+    repeated_identifiers : float
+        The share of synthetic rows with a real row's identifier.
     closest_real_distance, real_spacing : float
         The median standardized distance to the closest real row, from a synthetic row and
         from another real row.
+    closer_to_training : float
+        With a holdout: the share of synthetic rows that are nearer to ``real`` than to it,
+        corrected so that chance gives 0.5 whatever the sizes.
     columns : list of ColumnFidelity
+    worst_pairs : list of PairFidelity
+        The five pairs whose association changed most, the worst first.
+    links : dict
+        Each link's description, and the share of synthetic rows that break it.
     real_correlations, synthetic_correlations : ndarray of shape (n_numeric, n_numeric)
+    real_associations, synthetic_associations : ndarray of shape (n_associated, n_associated)
+    associated_columns : list
+        Their names. A one-hot group counts as one column.
+    distance_percentiles, spacing_percentiles : ndarray of shape (101,)
+        Of the distances behind ``closest_real_distance`` and ``real_spacing``.
     notes : list of str
     """
 
+    flagged: list[str]
+    fresh: dict[str, float]
+    limits: dict[str, float]
     n_real: int
     n_synthetic: int
+    n_holdout: int
     variance_error: float
     correlation_error: float
+    association_error: float
     distribution_error: float
+    missing_error: float
+    detection_auc: float
     out_of_range: float
+    broken_links: float
     exact_copies: float
+    category_copies: float
+    near_copies: float
+    repeated_identifiers: float
     closest_real_distance: float
     real_spacing: float
+    closer_to_training: float
     columns: list[ColumnFidelity]
+    worst_pairs: list[PairFidelity]
+    links: dict[str, float]
     real_correlations: Array
     synthetic_correlations: Array
+    real_associations: Array
+    synthetic_associations: Array
+    associated_columns: list[object]
+    distance_percentiles: Array
+    spacing_percentiles: Array
     notes: list[str]
+
+    @property
+    def verdict(self) -> str:
+        return pages.report_verdict(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return all attributes as plain Python values."""
-        return {
+        return {"verdict": self.verdict} | {
             name: value.tolist() if isinstance(value, np.ndarray) else value
             for name, value in asdict(self).items()
         }
 
-    def plot(self, *, axes: Any = None) -> Any:
-        """Draw spreads, distributions and correlations on three axes, and return the axes."""
+    def plot(self, *, axes: "figures.Panels | None" = None) -> "figures.Panels":
+        """Draw columns, pairs of columns and novelty on three axes, and return the axes."""
         return figures.draw_report(self, axes)
 
     def __repr__(self) -> str:
-        return rendering.as_text(rendering.report_page(self))
+        return rendering.as_text(pages.report_page(self))
 
     def _repr_html_(self) -> str:
-        return rendering.as_html(rendering.report_page(self))
+        return rendering.as_html(pages.report_page(self))
 
 
-@accepts(categorical_features=COLUMN_SELECTIONS)
+@accepts(
+    categorical_features=COLUMN_SELECTIONS, column_types=[StrOptions({"auto", "dtypes"}), Mapping]
+)
 def fidelity_report(
-    real: Any, synthetic: Any, *, categorical_features: Any = "auto"
+    real: Container,
+    synthetic: Container,
+    *,
+    holdout: Container = None,
+    categorical_features: ColumnSelection = "auto",
+    column_types: TypeChoice = "auto",
 ) -> FidelityReport:
-    """Compare any two tables with the same columns.
+    """Compare any two tables with the same columns, and flag what noise does not explain.
 
     Parameters
     ----------
     real, synthetic : array, list, sparse matrix or data frame
         Columns pair up by name if both have names, and otherwise by position.
-    categorical_features : "auto", names, positions, mask or callable, default="auto"
+    holdout : array, list, sparse matrix or data frame, default=None
+        Real rows, set aside at random, that ``synthetic`` was not made from.
+    categorical_features, column_types : default="auto"
         As in :class:`SmoteSimulator`, for the columns of ``real``.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from smote_geom import SmoteSimulator, fidelity_report
-    >>> X = load_iris().data[50:100]
-    >>> new = SmoteSimulator(preserve="marginals", random_state=0).fit(X).sample(10_000)
-    >>> fidelity_report(X, new).out_of_range
-    0.0
+    >>> from smote_geom import fidelity_report
+    >>> X = load_iris().data
+    >>> fidelity_report(X[::2], X[1::2]).flagged
+    []
+    >>> "exact_copies" in fidelity_report(X, X[1::2]).flagged
+    True
     """
-    both = Comparison.of(
-        read_table(real, categorical_features, "real"), read_table(synthetic, None, "synthetic")
-    )
-    columns, any_outside = [], np.zeros(len(both.synthetic), bool)
-    for index, (name, kind) in enumerate(zip(both.schema.names, both.schema.kinds, strict=True)):
-        column, outside = _compare(name, str(kind), both.real[:, index], both.synthetic[:, index])
-        columns.append(column)
-        any_outside |= outside
-    matrices = [correlations(part[:, both.schema.numeric]) for part in (both.real, both.synthetic)]
-    closest, spacing = _closest_distances(both)
-    notes = _unit_notes([column for column in columns if column.kind == "number"])
-    if max(len(both.real), len(both.synthetic)) > _MOST_QUERIES:
-        notes.append(
-            f"Distances to the closest real row are measured from a subsample of "
-            f"{_MOST_QUERIES:,} rows. All other figures use every row."
+    tables = [
+        read_table(real, categorical_features, "real", column_types),
+        read_table(synthetic, None, "synthetic"),
+        *([] if holdout is None else [read_table(holdout, None, "holdout")]),
+    ]
+    schema = tables[0].schema
+    check_covariance_fits(len(schema.numeric))
+    n_cells = len(schema.names) * sum(map(len, tables))
+    check_fits("Dense copies of the tables", 40 * n_cells, "Pass fewer rows or columns.")
+    tables[0].check_and_find_missing(Workers())
+    subset = FixedSubset.of(tables[0])
+    coding = Coding(tables[0], infer_types(subset, column_types))
+    return _Comparison(coding, tables).report(find_links(subset, coding.types))
+
+
+class _Comparison:
+    """Each step records its measures in ``scores``, and returns the details behind them."""
+
+    def __init__(self, coding: Coding, tables: list[Table]) -> None:
+        self.coding, self.tables = coding, tables
+        self.real, self.new = dense(coding.real), dense(coding.cells(tables[1]))
+        self.holdout = dense(coding.cells(tables[2])) if len(tables) > 2 else None
+        self.scores = dict.fromkeys(pages.MEASURES, Score())
+
+    def report(self, links: list[Link]) -> FidelityReport:
+        columns = self.compare_columns()
+        real_correlations, new_correlations = self.compare_correlations()
+        names, real_associations, new_associations = self.compare_associations()
+        broken_shares = self.check_links(links)
+        self.count_copies()
+        distances, spacings = self.measure_distances()
+        self.detect()
+        scores = self.scores
+        return FidelityReport(
+            flagged=[name for name, score in scores.items() if score.is_flagged],
+            fresh={name: score.fresh for name, score in scores.items()},
+            limits={name: score.limit for name, score in scores.items()},
+            n_real=len(self.real),
+            n_synthetic=len(self.new),
+            n_holdout=0 if self.holdout is None else len(self.holdout),
+            real_spacing=scores["closest_real_distance"].fresh,
+            columns=columns,
+            worst_pairs=_worst_pairs(names, real_associations, new_associations),
+            links=broken_shares,
+            real_correlations=real_correlations,
+            synthetic_correlations=new_correlations,
+            real_associations=real_associations,
+            synthetic_associations=new_associations,
+            associated_columns=names,
+            distance_percentiles=np.percentile(distances, range(101)),
+            spacing_percentiles=np.percentile(spacings, range(101)),
+            notes=self.notes(len(names)),
+            **{name: score.value for name, score in scores.items()},
         )
-    return FidelityReport(
-        n_real=len(both.real),
-        n_synthetic=len(both.synthetic),
-        variance_error=mean_of_defined([abs(column.variance_ratio - 1) for column in columns]),
-        correlation_error=correlation_error(*matrices),
-        distribution_error=mean_of_defined([column.distance for column in columns]),
-        out_of_range=float(any_outside.mean()),
-        exact_copies=_share_of_copies(both),
-        closest_real_distance=closest,
-        real_spacing=spacing,
-        columns=columns,
-        real_correlations=matrices[0],
-        synthetic_correlations=matrices[1],
-        notes=notes,
-    )
 
+    def score_error(
+        self,
+        value: float,
+        error: Callable[[Array, Array], float],
+        columns: Array,
+        harmless: float = _HARMLESS_ERROR,
+    ) -> Score:
+        real = np.ascontiguousarray(self.real[:, columns])
+        return error_score(
+            value, lambda a, b: error(real[a], real[b]), len(real), len(self.new), harmless
+        )
 
-def _compare(name: Any, kind: str, real: Array, new: Array) -> tuple[ColumnFidelity, Array]:
-    """Return the column's figures, and which synthetic cells are out of range."""
-    first, second = (np.sort(cells[~np.isnan(cells)]) for cells in (real, new))
-    distance, moments = np.nan, []
-    if kind == "category" or not len(first):
-        outside = ~np.isin(new, first) & ~np.isnan(new)
-    else:
-        outside = (new < first[0]) | (new > first[-1])
-    if len(first) and len(second):
-        values = np.union1d(first, second)
-        gaps = np.searchsorted(first, values, "right") / len(first)
-        gaps -= np.searchsorted(second, values, "right") / len(second)
-        if kind == "category":
-            distance = np.abs(np.diff(gaps, prepend=0)).sum() / 2
+    def compare_columns(self) -> list[ColumnFidelity]:
+        schema, compared, numeric = self.coding.schema, self.coding.compared, self.coding.numeric
+        both, is_category = (self.real, self.new), schema.is_category[compared]
+        distances, outside = np.full((2, len(schema.names)), np.nan)
+        distances[compared] = errors.column_distances(
+            self.real[:, compared], self.new[:, compared], is_category
+        )
+        self.scores["distribution_error"] = self.score_error(
+            errors.mean_of_defined(distances),
+            lambda a, b: errors.mean_of_defined(errors.column_distances(a, b, is_category)),
+            compared,
+        )
+        self.scores["variance_error"] = self.score_error(
+            errors.variance_error(*(cells[:, numeric] for cells in both)),
+            errors.variance_error,
+            numeric,
+            _HARMLESS_VARIANCE_ERROR,
+        )
+        missing = np.array([np.isnan(cells).mean(axis=0) for cells in both])
+        gappy = compared[missing[:, compared].any(axis=0)]
+        self.scores["missing_error"] = self.score_error(
+            errors.missing_error(*(cells[:, gappy] for cells in both)), errors.missing_error, gappy
+        )
+
+        new_outside, real_outside = np.zeros(len(self.new), bool), np.zeros(len(self.real), bool)
+        for index in compared:
+            new_marks, real_marks = validity.outside_cells(
+                self.real[:, index], self.new[:, index], schema.is_category[index]
+            )
+            outside[index] = new_marks.mean()
+            new_outside |= new_marks
+            real_outside |= real_marks
+        self.scores["out_of_range"] = share_score(new_outside, real_outside)
+
+        moments = np.full((4, len(schema.names)), np.nan)
+        for row, cells in enumerate(both if len(numeric) else ()):
+            moments[row, numeric] = [errors.mean_of_defined(cells[:, at]) for at in numeric]
+            moments[row + 2, numeric] = errors.deviations(cells[:, numeric])
+        kinds = schema.kinds.astype(object)
+        kinds[self.coding.types.identifiers] = "identifier"
+        rows = np.vstack([distances, missing, outside, moments]).T.tolist()
+        return [
+            ColumnFidelity(name, kind, *row)
+            for name, kind, row in zip(schema.names, kinds, rows, strict=True)
+        ]
+
+    def compare_correlations(self) -> tuple[Array, Array]:
+        numeric = self.coding.schema.numeric
+        real, new = (errors.correlations(cells[:, numeric]) for cells in (self.real, self.new))
+        is_identifier = np.isin(numeric, self.coding.types.identifiers)
+        for matrix in (real, new):
+            matrix[is_identifier] = matrix[:, is_identifier] = np.nan
+        self.scores["correlation_error"] = self.score_error(
+            errors.pair_error(real, new),
+            errors.correlation_error,
+            errors.correlated_columns(self.coding),
+        )
+        return real, new
+
+    def compare_associations(self) -> tuple[list[object], Array, Array]:
+        real_rows, new_rows = errors.BinnedRows.of_both(self.coding, self.real, self.new)
+        real, new = real_rows.associations(), new_rows.associations()
+        self.scores["association_error"] = error_score(
+            errors.pair_error(real, new),
+            lambda a, b: errors.pair_error(real_rows.associations(a), real_rows.associations(b)),
+            len(real_rows),
+            len(new_rows),
+            _HARMLESS_ERROR,
+        )
+        return [self.coding.name_of(group) for group in real_rows.variables.positions], real, new
+
+    def check_links(self, links: list[Link]) -> dict[str, float]:
+        broken = validity.broken_rows(links, self.coding, self.real, self.new)
+        if links:
+            # No real row breaks a link, so only a holdout can show that fresh ones do.
+            fresh = self.real if self.holdout is None else self.holdout
+            fresh_broken = validity.broken_rows(links, self.coding, self.real, fresh)
+            self.scores["broken_links"] = share_score(broken.max(axis=0), fresh_broken.max(axis=0))
         else:
-            distance = np.abs(gaps).max()
-            moments = [first.mean(), second.mean(), *((x - x[0]).std() for x in (first, second))]
-    shares = [np.isnan(real).mean(), np.isnan(new).mean(), outside.mean()]
-    return ColumnFidelity(name, kind, *map(float, [distance, *shares, *moments])), outside
+            self.scores["broken_links"] = Score(0.0, 0.0)
+        return dict(
+            zip([link.description for link in links], broken.mean(axis=1).tolist(), strict=True)
+        )
+
+    def count_copies(self) -> None:
+        coding, n_real = self.coding, len(self.real)
+        cells = coding.exact_cells(self.tables[:2], [self.real, self.new])
+        is_category = coding.schema.is_category | (coding.types.codes == CATEGORY)
+        categories = coding.compared[is_category[coding.compared]]
+        self.scores.update(
+            exact_copies=novelty.exact_copies(cells[:, coding.compared], n_real),
+            category_copies=novelty.category_copies(cells[:, categories], n_real),
+            repeated_identifiers=novelty.repeated_identifiers(
+                cells[:, coding.types.identifiers], n_real
+            ),
+        )
+
+    def measure_distances(self) -> tuple[Array, Array]:
+        holdouts = [] if self.holdout is None else [self.holdout]
+        real, new, *others = self.coding.points(self.real, self.new, *holdouts)
+        closest, spacings = novelty.Closest.among(real, new), novelty.real_spacings(real)
+        self.scores.update(
+            near_copies=novelty.near_copies(closest.distances, spacings),
+            closest_real_distance=novelty.closest_real_distance(closest.distances, spacings),
+        )
+        if others:
+            self.scores["closer_to_training"] = novelty.closer_to_training(closest, real, *others)
+        return closest.distances, spacings
+
+    def detect(self) -> None:
+        if self.holdout is not None:
+            compared = self.coding.compared
+            self.scores["detection_auc"] = detection_auc(
+                self.new[:, compared],
+                self.holdout[:, compared],
+                np.isin(compared, self.coding.types.coded),
+            )
+
+    def notes(self, n_associated: int) -> list[str]:
+        sizes = [len(table) for table in self.tables]
+        subsamples = [
+            ("Distances", novelty.MOST_QUERIES, max(sizes[:2])),
+            ("Associations", errors.MOST_ASSOCIATION_ROWS, max(sizes[:2])),
+            ("Detection scores", MOST_DETECTION_ROWS, min(sizes[1:]) if len(sizes) > 2 else 0),
+        ]
+        notes = [
+            f"{what} come from a subsample of {most:,} rows."
+            for what, most, size in subsamples
+            if size > most
+        ]
+        if n_associated == MOST_VARIABLES < len(self.coding.compared):
+            notes.append(f"Associations and links cover the first {n_associated} columns.")
+        if len(sizes) > 2 and min(sizes[1:]) < FEWEST_DETECTION_ROWS:
+            notes.append(f"Detection needs {FEWEST_DETECTION_ROWS} new and held-out rows each.")
+        return notes
 
 
-def _share_of_copies(both: Comparison) -> float:
-    # Rows are compared as bytes, so every NaN, and 0.0 and -0.0, must be spelled alike.
-    cells = np.column_stack([both.cells, *both.exact_codes.values()])
-    cells = np.ascontiguousarray(np.where(np.isnan(cells), np.nan, cells + 0.0))
-    rows = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel().tolist()
-    known = set(rows[: both.n_real])
-    return sum(row in known for row in rows[both.n_real :]) / len(both.synthetic)
-
-
-def _closest_distances(both: Comparison) -> tuple[float, float]:
-    real, synthetic = both.points()
-    search = ExactNeighbors().fit(real)
-    rows = spread_positions(synthetic.shape[0], _MOST_QUERIES)
-    closest = float(np.median(search.kneighbors(synthetic[rows], 1)[0]))
-    if both.n_real < 2:
-        return closest, np.nan
-    # A real row's nearest is itself or a duplicate, so the second is the closest other row.
-    rows = spread_positions(both.n_real, _MOST_QUERIES)
-    return closest, float(np.median(search.kneighbors(real[rows], 2)[0][:, 1]))
-
-
-def _unit_notes(columns: list[ColumnFidelity]) -> list[str]:
-    varying = sorted((c for c in columns if c.real_std > 0), key=lambda c: c.real_std)
-    variances = np.array([column.real_std for column in varying]) ** 2
-    if len(varying) < 2 or variances[-1] <= max(
-        variances[:-1].sum(), 10 * np.median(variances[:-1])
-    ):
-        return []
+def _worst_pairs(names: list[object], real: Array, new: Array) -> list[PairFidelity]:
+    firsts, seconds = np.triu_indices(len(names), 1)
+    worst = np.argsort(-np.abs(real - new)[firsts, seconds], kind="stable")[:_NAMED_PAIRS]
     return [
-        f"Column {varying[-1].name!r} holds {variances[-1] / variances.sum():.1%} of the real "
-        "variance, so its unit dominates raw distances. If that is not intended, simulate "
-        "with scaling='standard'."
+        PairFidelity(
+            names[first], names[second], float(real[first, second]), float(new[first, second])
+        )
+        for first, second in zip(firsts[worst], seconds[worst], strict=True)
     ]

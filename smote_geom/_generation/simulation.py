@@ -82,9 +82,9 @@ class Simulation:
         request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix)
         return self.rows.build([request], False, workers)
 
-    def build_lattice(self, size: int, workers: Workers) -> Container:
-        """Rows of the first class that stand for its whole simulated distribution."""
-        mix = replace(self._mix(0, self.models[0].geometry.lattice(size)), serial=0)
+    def build_lattice(self, index: int, size: int, workers: Workers) -> Container:
+        """Rows of one class that stand for its whole simulated distribution."""
+        mix = replace(self._mix(index, self.models[index].geometry.lattice(size)), serial=0)
         return self.rows.build([RowsToBuild(self.rows, self.rules, size, mix.take)], False, workers)
 
     def build_labels(self, plan: ClassPlan | MixedPlan, part: slice) -> Container:

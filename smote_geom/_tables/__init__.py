@@ -1,6 +1,6 @@
 """Read the caller's table, learn its column types and links, and build rows in its own dtypes."""
 
-from .associations import associations
+from .associations import associations as information_shares
 from .column_types import (
     CATEGORY,
     CONTINUOUS,
@@ -24,12 +24,13 @@ from .subset import SUBSET_ROWS, FixedSubset
 from .table import RowsToBuild, Schema, Table
 from .type_inference import TypeChoice, infer_types
 from .value_counts import ValueCounts
-from .variables import Variables
+from .variables import MOST_VARIABLES, Variables
 
 __all__ = [
     "CATEGORY",
     "CONTINUOUS",
     "IDENTIFIER",
+    "MOST_VARIABLES",
     "SUBSET_ROWS",
     "TYPE_NAMES",
     "Bands",
@@ -58,12 +59,12 @@ __all__ = [
     "TypesByName",
     "ValueCounts",
     "Variables",
-    "associations",
     "class_index",
     "find_links",
     "fit_rules",
     "flags_on",
     "infer_types",
+    "information_shares",
     "interpolate",
     "listed_links",
     "one_class",

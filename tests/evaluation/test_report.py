@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 
-from smote_geom import fidelity_report, select_k
+from smote_geom import fidelity_report
 
 
 def test_figures_equal_their_definitions(rng):
@@ -61,17 +61,14 @@ def test_names_stay_text():
     frame = pd.DataFrame({"<script>": [0, 1e6], "a\x1b[2J{}": [0, 1], "b": [1, 0]})
     report = fidelity_report(frame, frame)
     assert "<script>" not in report._repr_html_()
-    assert report._repr_html_().count("&lt;script&gt;") == 2
+    assert report._repr_html_().count("&lt;script&gt;") == 3  # its own row, and two pairs
     assert "\x1b" not in repr(report)
 
 
-def test_notes_name_a_dominant_unit_and_a_subsample(rng):
-    X = rng.normal(size=(11_000, 3))
+def test_notes_name_a_subsample_and_advise_no_scaling(rng):
+    X = rng.normal(size=(6_000, 3)) * [1, 500, 1]
     assert not fidelity_report(X[:99], X[:99]).notes
-    dominance, subsample = fidelity_report(X * [1, 500, 1], X).notes
-    assert "Column 1" in dominance
-    assert "scaling='standard'" in dominance
-    assert "subsample of 10,000 rows" in subsample
+    assert fidelity_report(X[:99], X).notes == ["Distances come from a subsample of 5,000 rows."]
 
 
 def test_constant_empty_and_single_row_columns():
@@ -90,6 +87,5 @@ def test_errors_name_the_table_and_the_size():
     with pytest.raises(ValueError, match="Column 0 of synthetic contains an infinite"):
         fidelity_report([[0.0]], [[np.inf]])
     wide = sparse.eye_array(9, 10**6, format="csr")
-    for call in (lambda: fidelity_report(wide, wide), lambda: select_k(wide)):
-        with pytest.raises(MemoryError, match="covariances of 1,000,000 columns"):
-            call()
+    with pytest.raises(MemoryError, match="covariances of 1,000,000 columns"):
+        fidelity_report(wide, wide)

@@ -1,0 +1,125 @@
+"""How far the statistics of new rows are from the real ones. Arguments are a coding's cells."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._space import ColumnStatistics
+from .._tables import CATEGORY, Variables, information_shares
+from .._utils import Array, Matrix, spread_positions
+from .coding import Coding
+from .noise import Rows
+
+MOST_ASSOCIATION_ROWS = 20_000
+MOST_CORRELATED_COLUMNS = 200
+_BINS = 8
+
+
+def mean_of_defined(values: Array) -> float:
+    values = values[np.isfinite(values)]
+    return float(values.mean()) if len(values) else np.nan
+
+
+def deviations(numbers: Matrix) -> Array:
+    """The standard deviations of all present cells, and NaN for a column that has none."""
+    statistics = replace(ColumnStatistics.of(numbers), subset=numbers)
+    return np.where(np.isnan(statistics.low), np.nan, statistics.deviations())
+
+
+def variance_error(real: Matrix, new: Matrix) -> float:
+    """The mean relative change of variance, over the columns that vary in ``real``."""
+    if not real.shape[1]:
+        return np.nan
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        return mean_of_defined(np.abs((deviations(new) / deviations(real)) ** 2 - 1))
+
+
+def correlations(numbers: Array) -> Array:
+    """Pearson correlations over the rows that have both cells; NaN where there is none."""
+    present = ~np.isnan(numbers)
+    # Subtracting a real cell first keeps the digits, and makes a constant column exactly 0.
+    anchor = numbers[present.argmax(axis=0), np.arange(numbers.shape[1])]
+    values = np.where(present, numbers - anchor, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        values /= np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
+        # Without gaps, one column of weights stands for all.
+        weights = (present[:, :1] if present.all() else present).astype(float)
+        counts, sums = weights.T @ weights, values.T @ weights
+        variances = (values**2).T @ weights - sums**2 / counts
+        covariances = values.T @ values - sums * sums.T / counts
+        scales = np.sqrt(variances * variances.T)
+        return np.clip(np.where(scales > 0, covariances / scales, np.nan), -1, 1)
+
+
+def pair_error(real: Array, new: Array) -> float:
+    """The mean absolute difference between two symmetric matrices, off the diagonal."""
+    return mean_of_defined(np.abs(real - new)[np.triu_indices(len(real), 1)])
+
+
+def correlation_error(real: Array, new: Array) -> float:
+    return pair_error(correlations(real), correlations(new))
+
+
+def correlated_columns(coding: Coding) -> Array:
+    """The numeric columns, or an even sample of them where all pairs would cost too much."""
+    return coding.numeric[spread_positions(len(coding.numeric), MOST_CORRELATED_COLUMNS)]
+
+
+def missing_error(real: Array, new: Array) -> float:
+    return mean_of_defined(np.abs(np.isnan(real).mean(axis=0) - np.isnan(new).mean(axis=0)))
+
+
+def column_distances(real: Array, new: Array, is_category: Array) -> Array:
+    """Each column's KS statistic, or for a category its total variation, over present cells."""
+    distances = np.full(len(is_category), np.nan)
+    for index, columns in enumerate(zip(real.T, new.T, strict=True)):
+        first, second = (np.sort(cells[~np.isnan(cells)]) for cells in columns)
+        if len(first) and len(second):
+            values = np.union1d(first, second)
+            gaps = np.searchsorted(first, values, "right") / len(first)
+            gaps -= np.searchsorted(second, values, "right") / len(second)
+            total_variation = np.abs(np.diff(gaps, prepend=0)).sum() / 2
+            distances[index] = total_variation if is_category[index] else np.abs(gaps).max()
+    return distances
+
+
+@dataclass(frozen=True)
+class BinnedRows:
+    """A bounded number of a table's rows, with each number replaced by its bin."""
+
+    variables: Variables
+
+    @classmethod
+    def of_both(cls, coding: Coding, real: Matrix, new: Matrix) -> tuple[Self, Self]:
+        """Both tables get the real one's bins, so that a shifted edge is not taken for a change."""
+        tables = (
+            cells[spread_positions(cells.shape[0], MOST_ASSOCIATION_ROWS)] for cells in (real, new)
+        )
+        both = coding.variables(*tables)
+        for index in np.flatnonzero(~both[0].is_category):
+            edges = _bin_edges(both[0].cells[index])
+            for cells in (variables.cells[index] for variables in both):
+                cells[:] = np.where(np.isnan(cells), np.nan, np.searchsorted(edges, cells))
+        types = np.full(len(both[0]), CATEGORY)
+        return cls(replace(both[0], types=types)), cls(replace(both[1], types=types))
+
+    def __len__(self) -> int:
+        return self.variables.cells.shape[1]
+
+    def associations(self, rows: Rows = slice(None)) -> Array:
+        """From 0 for independent columns to 1 where one determines the other.
+
+        Information grows with the square of a weak correlation, so its root is easier to read.
+        """
+        if not len(self.variables):
+            return np.empty((0, 0))
+        shares = information_shares(replace(self.variables, cells=self.variables.cells[:, rows]))
+        return np.sqrt(np.minimum(shares, 1))
+
+
+def _bin_edges(cells: Array) -> Array:
+    """Cut between values, into bins of about equal counts."""
+    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+    steps = np.flatnonzero(np.diff((np.cumsum(counts) - counts / 2) * _BINS // counts.sum()))
+    return (values[steps] + values[steps + 1]) / 2

@@ -1,0 +1,127 @@
+"""Simulate with each k, and measure the rows. Classes are measured apart, and weighted by size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics.pairwise import euclidean_distances
+
+from .._generation import Simulation
+from .._samplers import SmoteSimulator, finish_simulation, start_simulation, workers_of
+from .._space import MemorySource
+from .._tables import Table, read_table
+from .._utils import Array, Matrix, dense, spread_positions
+from . import errors
+from .coding import Coding
+from .noise import error_score
+from .novelty import Closest
+
+_ROWS_FOR_DISTANCES = 1_000
+# The noise of the simulated statistics is then a third of the data's own or less, in most tables.
+_NEW_ROWS_PER_ROW = 10
+_FEWEST_NEW_ROWS, _MOST_NEW_ROWS, _MOST_NEW_BYTES = 5_000, 100_000, 2**24
+
+
+@dataclass(frozen=True)
+class Trials:
+    """``classes`` holds each row's class as a number, and ``ks`` is increasing."""
+
+    simulator: SmoteSimulator
+    table: Table
+    coding: Coding
+    classes: Array
+    ks: list[int]
+
+    def energy_distances(self, train: Array, test: Array) -> Array:
+        """The distance of each k's rows to the held-out ones."""
+        scores = []
+        for simulation in self._simulations(train):
+            by_class, weights = [], []
+            for index, label in enumerate(simulation.labels):
+                held_out = test[self.classes[test] == label]
+                if len(held_out):
+                    new = self._new_cells(simulation, index, _ROWS_FOR_DISTANCES)
+                    points = self.coding.points(self.coding.real[held_out], new)
+                    by_class.append([_energy_distance(*points)])
+                    weights.append(len(simulation.models[index].members))
+            if not weights:
+                raise ValueError(
+                    "A fold holds out no row of a class that it trains on. Pass an int as cv."
+                )
+            scores.append(_weighted_means(by_class, weights)[0])
+        return np.array(scores[::-1])
+
+    def statistics(self, rows: Array) -> Array:
+        """Return the report's measures of a simulator that is fitted on ``rows``.
+
+        The shape is (4, n_ks): the errors of variance, correlation and association, and the
+        median distance to the closest real row.
+        """
+        results = []
+        for simulation in self._simulations(rows):
+            members = [rows[self.classes[rows] == label] for label in simulation.labels]
+            by_class = [self._measure(simulation, *pair) for pair in enumerate(members)]
+            results.append(_weighted_means(by_class, list(map(len, members))))
+        return np.array(results[::-1]).T
+
+    def variance_noise(self, rows: Array) -> float:
+        """The variance error that the population itself would score against these rows."""
+        members = [rows[self.classes[rows] == label] for label in np.unique(self.classes[rows])]
+        noises = [[self._variance_noise(positions)] for positions in members]
+        return float(_weighted_means(noises, list(map(len, members)))[0])
+
+    def _variance_noise(self, members: Array) -> float:
+        real = self.coding.real[members][:, self.coding.numeric]
+        return error_score(
+            0, lambda a, b: errors.variance_error(real[a], real[b]), len(members), np.inf
+        ).fresh
+
+    def _simulations(self, rows: Array) -> Iterator[Simulation]:
+        """One search serves every k, from the largest down. A lone row of a class is left out."""
+        rows = rows[np.bincount(self.classes[rows])[self.classes[rows]] > 1]
+        simulator = self.simulator
+        source = MemorySource(self.table.take(rows), workers_of(simulator), simulator.k_neighbors)
+        # With k = 1 no class is too small, so none is warned of in every fold.
+        fit = start_simulation(
+            clone(simulator).set_params(k_neighbors=1), source, self.classes[rows]
+        )
+        return (finish_simulation(fit, k) for k in self.ks[::-1])
+
+    def _new_cells(self, simulation: Simulation, index: int, size: int) -> Matrix:
+        rows = simulation.build_lattice(index, size, workers_of(self.simulator))
+        listed = self.table.schema.is_listed.tolist()
+        return self.coding.cells(read_table(rows, listed))
+
+    def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:
+        coding, real = self.coding, self.coding.real[members]
+        size = np.clip(_NEW_ROWS_PER_ROW * len(members), _FEWEST_NEW_ROWS, _MOST_NEW_ROWS)
+        size = min(size, max(2 * len(members), _MOST_NEW_BYTES // self.table.bytes_per_row()))
+        new = self._new_cells(simulation, index, int(size))
+        correlated = errors.correlated_columns(coding)
+        queries = new[spread_positions(new.shape[0], _ROWS_FOR_DISTANCES)]
+        return [
+            errors.variance_error(real[:, coding.numeric], new[:, coding.numeric]),
+            errors.correlation_error(dense(real[:, correlated]), dense(new[:, correlated])),
+            errors.pair_error(
+                *(rows.associations() for rows in errors.BinnedRows.of_both(coding, real, new))
+            ),
+            float(np.median(Closest.among(*coding.points(real, queries)).distances)),
+        ]
+
+
+def _weighted_means(rows: list[list[float]], weights: list[int]) -> Array:
+    """The mean of each column's defined values, or NaN if it has none."""
+    return np.ma.filled(np.ma.average(np.ma.masked_invalid(rows), 0, weights), np.nan)
+
+
+def _energy_distance(held_out: Matrix, simulated: Matrix) -> float:
+    """2 E|X - Y| - E|X - X'| - E|Y - Y'|, which is 0 only if the distributions are equal."""
+    within = _mean_distance(held_out, held_out) + _mean_distance(simulated, simulated)
+    return 2 * _mean_distance(held_out, simulated) - within
+
+
+def _mean_distance(first: Matrix, second: Matrix) -> float:
+    if isinstance(first, np.ndarray):
+        first, second = first - first[0], second - first[0]
+    return float(euclidean_distances(first, second).mean())
