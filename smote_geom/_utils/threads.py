@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
+from numpy.random.mtrand import get_bit_generator
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -99,6 +100,13 @@ if sys.platform != "win32":
         before=single_threaded_blas.before_fork,
         after_in_parent=single_threaded_blas.after_fork_in_parent,
         after_in_child=single_threaded_blas.after_fork_in_child,
+    )
+    # With random_state=None the seed comes from NumPy's global generator, which has a lock too.
+    _generator_lock = get_bit_generator().lock
+    os.register_at_fork(
+        before=_generator_lock.acquire,
+        after_in_parent=_generator_lock.release,
+        after_in_child=_generator_lock.release,
     )
     if sys.version_info < (3, 12):
         os.register_at_fork(after_in_child=_unlock_cached_properties)

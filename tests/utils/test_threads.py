@@ -151,15 +151,21 @@ def hold_the_lock():
         inside.set()
         time.sleep(0.2)
 
+def hold_the_global_generator():
+    with np.random.get_bit_generator().lock:
+        inside.set()
+        time.sleep(0.2)
+
 def hold_a_cached_property():
     Schema([], SlowKinds(), None, "X").numeric
 
 def sample():
+    SmoteSimulator().fit(np.eye(9)).sample(5)
     return SmoteSimulator(random_state=0).fit(np.eye(9)).sample(5).tolist()
 
 threadpool_limits(2)
 before, expected = limits(), sample()
-for hold in (hold_the_limit, hold_the_lock, hold_a_cached_property):
+for hold in (hold_the_limit, hold_the_lock, hold_the_global_generator, hold_a_cached_property):
     inside, forked = threading.Event(), threading.Event()
     thread = threading.Thread(target=hold)
     thread.start()
