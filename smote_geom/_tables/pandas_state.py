@@ -4,6 +4,8 @@ skops cannot save an index, nor most extension arrays. Pickling them into bytes 
 it, but loading would then run whatever the file says, which is what skops exists to prevent.
 """
 
+import datetime
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -54,6 +56,9 @@ def _parts(value: Any) -> tuple[Any, ...] | None:
             return "zoned dtype", value.unit, value.tz
         case pd.arrays.DatetimeArray() if value.tz is not None:
             return "zoned times", np.asarray(value.tz_convert(None)), value.tz
+        case datetime.tzinfo() if name := getattr(value, "zone", None):
+            # Before version 3, pandas takes its zones from pytz.
+            return "pytz zone", name
         case pd.PeriodDtype() | pd.IntervalDtype():
             return "named dtype", str(value)
         case pd.StringDtype() if value.na_value is pd.NA:
@@ -87,6 +92,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "categorical": lambda codes, dtype: pd.Categorical.from_codes(codes, dtype=dtype),
     "zoned dtype": pd.DatetimeTZDtype,
     "zoned times": lambda times, zone: pd.array(times).tz_localize("UTC").tz_convert(zone),
+    "pytz zone": lambda name: importlib.import_module("pytz").timezone(name),
     "named dtype": pd.api.types.pandas_dtype,
     "periods": pd.arrays.PeriodArray,
     "intervals": pd.arrays.IntervalArray.from_arrays,
