@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from .._tables import ParentMix
-from .._utils import Array, Matrix, dense, entry_rows, ring_keys
+from .._utils import Array, BucketSearch, Matrix, dense, entry_rows, ring_keys
 from .geometry import Ancestry, Balance, Geometry
-from .streams import Lottery, normalized
+from .streams import lottery, normalized
 
 N_PARENTS = 6
 _WEIGHT_SETS = 2**14
@@ -73,7 +73,7 @@ class Clouds(Geometry):
 
     def _bases_and_mix(self, draws: Array) -> tuple[Array, ParentMix]:
         draws = np.ascontiguousarray(draws.T)
-        bases, keys, hops = self._bases.draw(draws[0]), draws[1], draws[2:]
+        bases, keys, hops = self._bases.count_up_to(draws[0]), draws[1], draws[2:]
         if self._common_size:
             hops = hops * self._common_size
             entries = hops.astype(np.intp)
@@ -81,7 +81,7 @@ class Clouds(Geometry):
         else:
             # A base's entries share one stretch of the probability line.
             shares, ends = self._base_shares[bases], self._base_ends[bases]
-            entries = self._entries.draw(ends - hops * shares)
+            entries = self._entries.count_up_to(ends - hops * shares)
             entries = np.clip(entries, self.hops.indptr[bases], self.hops.indptr[bases + 1] - 1)
         pulls = _pull_sets(self.n_parents).take((keys * _WEIGHT_SETS).astype(np.intp), axis=1)
         return bases, ParentMix(self._columns.take(entries), pulls, keys)
@@ -99,12 +99,12 @@ class Clouds(Geometry):
         return np.cumsum(self.hops.data)[self.hops.indptr[1:] - 1]
 
     @cached_property
-    def _bases(self) -> Lottery:
-        return Lottery(self._base_shares)
+    def _bases(self) -> BucketSearch:
+        return lottery(self._base_shares)
 
     @cached_property
-    def _entries(self) -> Lottery:
-        return Lottery(self.hops.data)
+    def _entries(self) -> BucketSearch:
+        return lottery(self.hops.data)
 
     @cached_property
     def _common_size(self) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from .._tables import ParentMix
-from .._utils import Array, Matrix, dense
+from .._utils import Array, BucketSearch, Matrix, dense
 from .geometry import Ancestry, Balance, Geometry
-from .streams import Lottery, normalized
+from .streams import lottery, normalized
 
 _GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
@@ -108,7 +108,7 @@ class Segments(Geometry):
         elif self.weights is None:
             chosen = (draws[:, 0] * len(self)).astype(np.intp)
         else:
-            chosen = self._lottery.draw(draws[:, 0])
+            chosen = self._lottery.count_up_to(draws[:, 0])
         low, width = (
             values[chosen] if isinstance(values, np.ndarray) else values
             for values in (self.low, self.width)
@@ -116,6 +116,6 @@ class Segments(Geometry):
         return chosen, draws[:, 1] * width + low
 
     @cached_property
-    def _lottery(self) -> Lottery:
+    def _lottery(self) -> BucketSearch:
         assert self.weights is not None
-        return Lottery(self.weights)
+        return lottery(self.weights)

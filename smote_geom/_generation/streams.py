@@ -5,9 +5,7 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._utils import Array, Seed
-
-_MOST_BUCKETS = 2**18
+from .._utils import Array, BucketSearch, Seed
 
 
 def draw_seed(random_state: Seed) -> int:
@@ -31,22 +29,9 @@ def uniforms(seed: int, key: tuple[int, int], part: slice, per_row: int = 2) -> 
     return np.random.Generator(bits).random((part.stop - part.start, per_row))
 
 
-class Lottery:
-    """Turns uniform numbers into indices with the given probabilities."""
-
-    def __init__(self, probabilities: Array) -> None:
-        self._boundaries = np.cumsum(probabilities[: np.flatnonzero(probabilities)[-1]])
-        # A binary search is slow, but most of these equal buckets hold no boundary and need none.
-        n_buckets = min(_MOST_BUCKETS, 8 << len(probabilities).bit_length())
-        counts = np.bincount((self._boundaries * n_buckets).astype(np.intp), minlength=n_buckets)
-        self._winners = np.where(counts, -1, np.cumsum(counts))[:n_buckets].astype(np.int32)
-
-    def draw(self, draws: Array) -> Array:
-        buckets = (draws * len(self._winners)).astype(np.intp)
-        chosen = self._winners.take(buckets, mode="clip").astype(np.intp)
-        undecided = np.nonzero(chosen < 0)
-        chosen[undecided] = np.searchsorted(self._boundaries, draws[undecided], side="right")
-        return chosen
+def lottery(probabilities: Array) -> BucketSearch:
+    """Its ``count_up_to`` turns uniform numbers into indices with these probabilities."""
+    return BucketSearch(np.cumsum(probabilities[: np.flatnonzero(probabilities)[-1]]))
 
 
 def normalized(weights: Array, size: int, name: str) -> Array:

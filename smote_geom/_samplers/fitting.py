@@ -166,6 +166,7 @@ class Fit:
             links,
             extremes=self.source.extremes if is_cloud else None,
             passes_bounds=_preserve(sampler) == "moments",
+            stays_in_range=_preserve(sampler) is None and (is_cloud or stays_between),
         )
         sampler.links_ = [link.description for link in links]
         sampler.k_neighbors_ = {rows.label: rows.k for rows in classes}

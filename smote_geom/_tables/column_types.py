@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._utils import Array, SavedCompactly
+from .._utils import Array, BucketSearch, SavedCompactly
 from .columns import Column
 
 TYPE_NAMES = ("continuous", "whole", "levels", "category", "identifier")
@@ -63,9 +63,16 @@ class Levels:
 
         That parent wins when a cell is missing, and when its value is one that was not seen.
         """
-        found = np.searchsorted(self._upper_ends, self._keys(mixed, columns))
-        found = np.minimum(found, len(self.values) - 1)
+        found = np.minimum(
+            self._search.count_up_to(self._keys(mixed, columns)), len(self.values) - 1
+        )
         return np.where(np.abs(self.values[found] - mixed) < np.abs(heaviest - mixed), found, -1)
+
+    def gapless(self) -> Array:
+        """Positions of the columns whose levels are consecutive whole numbers."""
+        firsts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        expected = np.floor(self.values[firsts]) + (np.arange(len(firsts)) - firsts)
+        return self.positions[np.logical_and.reduceat(self.values == expected, self.starts[:-1])]
 
     def start_of(self, position: int) -> int:
         return int(self.starts[np.searchsorted(self.positions, position)])
@@ -77,11 +84,11 @@ class Levels:
         return 2 * index + (np.clip(values, low, high) - low) / np.where(high > low, high - low, 1)
 
     @cached_property
-    def _upper_ends(self) -> Array:
+    def _search(self) -> BucketSearch:
         keys = self._keys(self.values, np.repeat(self.positions, np.diff(self.starts)))
         ends = (keys + np.roll(keys, -1)) / 2
         ends[self.starts[1:] - 1] = 2 * np.arange(len(self.positions)) + 1.5
-        return ends
+        return BucketSearch(ends)
 
 
 @dataclass(frozen=True)

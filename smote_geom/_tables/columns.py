@@ -48,9 +48,16 @@ class Column(ABC):
     def extended(self, others: Sequence[Self]) -> Self:
         """Return these cells followed by the others'."""
 
-    @abstractmethod
     def codes(self) -> Array:
         """Number the distinct values from 0 in any order, with -1 for a missing cell."""
+        return self._codes
+
+    @cached_property
+    def _codes(self) -> Array:
+        return self._encode()
+
+    @abstractmethod
+    def _encode(self) -> Array: ...
 
     @abstractmethod
     def _read(self) -> tuple[Array, Array]:
@@ -180,7 +187,7 @@ class NumpyColumn(Column):
             start += count
         return self.like(extended)
 
-    def codes(self) -> Array:
+    def _encode(self) -> Array:
         if self.storage.dtype == bool:
             return (self.storage != self.storage[0]).astype(np.intp)
         values, missing = self._read()
@@ -251,7 +258,7 @@ class ObjectColumn(NumpyColumn):
     def is_integer(self) -> bool:
         return self.holds is int
 
-    def codes(self) -> Array:
+    def _encode(self) -> Array:
         cells = self.storage.tolist()
         levels = np.fromiter(dict.fromkeys(cells), object)
         present = ~_missing_objects(levels)

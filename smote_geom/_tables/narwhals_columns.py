@@ -40,7 +40,7 @@ class NarwhalsColumn(Column):
         frames = [column.storage.to_frame() for column in (self, *others)]
         return self.like(nw.concat(frames).get_column(self.storage.name))
 
-    def codes(self) -> Array:
+    def _encode(self) -> Array:
         series = self.storage
         if series.dtype == nw.Categorical and series.implementation.is_pyarrow():
             from .arrow_types import without_dictionary

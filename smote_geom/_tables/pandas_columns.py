@@ -50,7 +50,7 @@ class ExtensionColumn(SavedPlainly, Column):
         arrays = [column.storage for column in (self, *others)]
         return self.like(type(self.storage)._concat_same_type(arrays))
 
-    def codes(self) -> Array:
+    def _encode(self) -> Array:
         return self.storage.factorize()[0]
 
     def ranks(self) -> Array | None:

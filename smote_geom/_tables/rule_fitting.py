@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._utils import Array, single_threaded_blas, spread_positions
 from .associations import associations
-from .column_types import ColumnTypes
+from .column_types import WHOLE, ColumnTypes
 from .link_learning import learn_links, may_have_links, one_hot_link
 from .links import CheckedLink, Link, Order
 from .reading import positions_of
@@ -50,10 +50,10 @@ def find_links(subset: FixedSubset, types: ColumnTypes) -> list[Link]:
     if types.is_term_matrix:
         return links
     with single_threaded_blas():
-        if types.is_continuous and not may_have_links(
-            Variables.of(subset.head(_SCREENED_ROWS), types)
-        ):
-            return links
+        if types.is_continuous and subset.schema.storage != "sparse":
+            first_rows = subset.head(_SCREENED_ROWS).numbers()
+            if not may_have_links(first_rows):
+                return links
         return links + learn_links(Variables.of(subset.table, types), subset.schema)
 
 
@@ -64,10 +64,16 @@ def fit_rules(
     *,
     extremes: Callable[[], tuple[Array, Array]] | None = None,
     passes_bounds: bool = False,
+    stays_in_range: bool = False,
 ) -> RowRules:
     """``extremes`` gives each column's range, and is passed for clouds only."""
     treatments = np.minimum(types.codes, COPIED)
     treatments[types.flags.positions] = COPIED
+    if stays_in_range and len(types.levels.positions):
+        # Where every whole number in the range is a level, rounding finds the nearest at once.
+        gapless = types.levels.gapless()
+        schema = subset.schema
+        treatments[gapless[~schema.is_category[gapless] & ~schema.is_time[gapless]]] = WHOLE
     for link in links:
         treatments[link.copied] = COPIED
     checks = [

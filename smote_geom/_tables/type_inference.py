@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._utils import Array, Matrix
+from .._utils import Array, Matrix, stored_values
 from .column_types import (
     CATEGORY,
     CONTINUOUS,
@@ -48,13 +48,13 @@ def infer_types(subset: FixedSubset, choice: TypeChoice) -> ColumnTypes:
     if choice == "dtypes":
         is_boolean = schema.is_matrix and (schema.is_category & ~schema.is_listed).any()
         return ColumnTypes(codes, flags=_lone_flags(len(codes)) if is_boolean else NO_FLAGS)
+    if not chosen and _is_term_matrix(subset):
+        return _term_types(subset.table.numbers(), codes)
     undecided = _not_plainly_continuous(subset)
     if not chosen and not undecided.any():
         return ColumnTypes(codes)
-    table = subset.table
-    if not chosen and _is_term_matrix(table):
-        return _term_types(table.numbers(), codes)
 
+    table = subset.table
     undecided[list(chosen)] = True
     is_valued = ~schema.is_category | schema.is_matrix
     for position in np.flatnonzero(~is_valued).tolist():
@@ -114,11 +114,21 @@ def _not_plainly_continuous(subset: FixedSubset) -> Array:
     schema = subset.schema
     undecided = np.ones(len(schema.names), bool)
     most_levels = min(_MOST_LEVELS, len(subset) // _ROWS_PER_LEVEL)
-    if schema.storage == "dense" and not schema.is_integer.any():
-        cells = np.sort(subset.head(2 * most_levels + 8).numbers(), axis=0)
-        n_steps = (cells[1:] > cells[:-1]).sum(axis=0)
-        has_fraction = (np.floor(cells) < cells).any(axis=0)
-        undecided[schema.numeric] = (n_steps < max(1, most_levels)) | ~has_fraction
+    if not schema.is_matrix or schema.is_integer.any():
+        return undecided
+    positions, size = schema.numeric, most_levels + most_levels // 4 + 8
+    if schema.storage == "dense":
+        cells = subset.head(size).numbers()
+    else:
+        # Any stored cells will do, so take the first of each column that has enough.
+        numbers = subset.table.numbers()
+        chosen = np.flatnonzero(np.bincount(numbers.indices) >= size)
+        by_column, positions = numbers[:, chosen].tocsc(), positions[chosen]
+        cells = by_column.data[by_column.indptr[:-1] + np.arange(size)[:, None]]
+    cells = np.sort(cells, axis=0)
+    n_steps = (cells[1:] > cells[:-1]).sum(axis=0)
+    has_fraction = (np.floor(cells) < cells).any(axis=0)
+    undecided[positions] = (n_steps < max(1, most_levels)) | ~has_fraction
     return undecided
 
 
@@ -190,11 +200,14 @@ def _lone_flags(n_columns: int) -> Flags:
     return Flags(positions, np.zeros(n_columns), positions, np.zeros(n_columns, bool))
 
 
-def _is_term_matrix(table: Table) -> bool:
+def _is_term_matrix(subset: FixedSubset) -> bool:
     """Word counts and weights look like flags and levels, but all share one unit."""
-    schema = table.schema
+    schema = subset.schema
     if len(schema.names) < _TERM_MATRIX_COLUMNS or not schema.is_all_numbers:
         return False
+    if 2 * np.count_nonzero(stored_values(subset.head(32).numbers())) > 32 * len(schema.names):
+        return False
+    table = subset.table
     sample = table.take(np.arange(0, len(table), -(-len(table) // _TERM_ROWS))).numbers()
     columns, values = _non_zero_cells(sample)
     n_filled = np.bincount(columns)

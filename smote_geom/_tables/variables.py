@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._utils import Array, dense, ring_keys
+from .._utils import Array, dense
 from .column_types import CATEGORY, CONTINUOUS, IDENTIFIER, ColumnTypes
 from .one_hot import flags_on
 from .table import Table
@@ -69,18 +69,6 @@ class Variables:
     @property
     def is_continuous(self) -> Array:
         return self.types == CONTINUOUS
-
-    def distinct_rows(self) -> "Variables":
-        """Repeats of a row are no further evidence for anything that holds in it."""
-        prints = np.zeros(self.cells.shape[1], np.uint64)
-        for cells in self.cells:
-            # Adding 0 turns -0.0 into 0.0.
-            prints = ring_keys(prints ^ (cells + 0.0).view(np.uint64))
-        ordered = np.sort(prints)
-        if (ordered[1:] != ordered[:-1]).all():
-            return self
-        rows = np.sort(np.unique(prints, return_index=True)[1])
-        return Variables(self.cells.take(rows, axis=1), self.positions, self.types, self.is_number)
 
 
 def _among(positions: Array, others: Array | list[int]) -> Array:

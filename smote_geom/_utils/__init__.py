@@ -1,5 +1,6 @@
 """Plumbing that knows nothing of SMOTE: threads, memory, warnings, parameters and matrices."""
 
+from .bucket_search import BucketSearch
 from .matrices import (
     LARGEST_VALUE,
     add_rows_in_turn,
@@ -40,6 +41,7 @@ __all__ = [
     "SEEDS",
     "THREAD_COUNTS",
     "Array",
+    "BucketSearch",
     "Constraints",
     "Container",
     "HasMethods",

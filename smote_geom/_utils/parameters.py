@@ -35,6 +35,9 @@ def check_parameters(estimator: BaseEstimator, **overrides: object) -> None:
     """Raise an error that names the first bad parameter, or the first bad override if given."""
     # get_params would take longer than a small search.
     values = overrides or vars(estimator)
+    # So would checking the defaults again.
+    defaults = type(estimator).__init__.__kwdefaults__ or {}
+    values = {name: value for name, value in values.items() if value is not defaults.get(name, ...)}
     validate_parameter_constraints(
         estimator._parameter_constraints, values, type(estimator).__name__
     )
