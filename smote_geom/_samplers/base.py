@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import PurePath
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from imblearn.over_sampling.base import BaseOverSampler
@@ -34,6 +34,8 @@ from .._utils import (
 )
 from .fitting import class_model, plan_resampling, read_labels, read_source, workers_of
 from .strategy import Strategy
+
+_BY_CLASS = {"sampling_strategy_", "k_neighbors_", "m_neighbors_", "balance_"}
 
 
 # scikit-learn reads parameters from the signature of __init__, which the dataclass writes.
@@ -124,6 +126,14 @@ class BaseSampler(BaseOverSampler):
             isinstance(self.k_neighbors, Integral) and isinstance(self.scaling, str | None)
         )
         return nullcontext() if runs_user_code else single_threaded_blas()
+
+    def __getstate__(self) -> dict[str, object]:
+        """skops writes a dict's keys as text, which would lose labels such as None or False."""
+        state = super().__getstate__()
+        return state | {name: list(state[name].items()) for name in _BY_CLASS & {*state}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {name: dict(state[name]) for name in _BY_CLASS & {*state}})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -15,8 +15,9 @@ class BucketSearch:
     def __init__(self, boundaries: Array) -> None:
         self._boundaries = boundaries
         self._n_buckets = min(_MOST_BUCKETS, _BUCKETS_PER_BOUNDARY * len(boundaries))
-        self._low, high = boundaries[[0, -1]].tolist() if len(boundaries) else (0.0, 0.0)
-        self._scale = self._n_buckets / max(high - self._low, 1e-100)
+        low, high = map(float, boundaries[[0, -1]] if len(boundaries) else (0, 0))
+        self._low = low
+        self._scale = self._n_buckets / max(high - low, 1e-100)
         counts = np.bincount(self._buckets(boundaries), minlength=self._n_buckets + 3)
         self._answers = np.where(counts, -1, np.cumsum(counts)).astype(np.int32)
 

@@ -14,8 +14,17 @@ from .._utils import Array, ring_keys
 from ._blocks import partitions, take
 from ._types import Block, Collection
 
-# Dask's disk and peer-to-peer shuffles give rows in their order of arrival. Each has such tasks.
-_SHUFFLE_TASKS = ("zpartd-", "shuffle-transfer-", "hash-join-transfer-")
+# Dask's disk and peer-to-peer shuffles give rows in their order of arrival. Task shuffles and
+# broadcast joins give an order that follows the partitions, which Dask chooses anew for each
+# selection of columns. Each kind has a task whose name holds one of these.
+_SHUFFLE_TASKS = (
+    "zpartd-",
+    "shuffle-transfer-",
+    "hash-join-transfer-",
+    "taskshuffle-",
+    "simpleshuffle-",
+    "broadcastjoin-",
+)
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -33,8 +42,8 @@ def paired_partitions(X: Collection, y: Collection) -> tuple[list[Delayed], list
         raise ValueError(
             "X and y cannot be paired by position: one comes from a shuffle (such as merge, "
             "set_index or sort_values) that the other does not share, and a shuffle's order "
-            "changes from run to run. Pass columns of one Dask data frame, as in frame[columns] "
-            "and frame[label], or write that frame out and read it back first."
+            "changes with the run or the selected columns. Pass columns of one Dask data frame, "
+            "as in frame[columns] and frame[label], or write that frame out and read it back first."
         )
     return X_parts, y_parts, bool(shuffles)
 
@@ -45,7 +54,7 @@ def _pair(X: Block, y: Block) -> tuple[Block, Block]:
 
 def _shuffles(lazy: Collection | Delayed) -> set[str]:
     names = {str(key[0] if isinstance(key, tuple) else key) for key in lazy.__dask_graph__()}
-    return {name for name in names if name.startswith(_SHUFFLE_TASKS)}
+    return {name for name in names if any(part in name for part in _SHUFFLE_TASKS)}
 
 
 @dataclass(frozen=True)

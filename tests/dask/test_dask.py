@@ -443,3 +443,21 @@ def test_a_killed_worker_changes_no_row(client, data, tmp_path, task_name):
         assert_same_as_in_memory(sampler, X, y, da.from_array(X, chunks=(60, -1)), y)
     client.wait_for_workers(2, timeout=60)
     assert set(client.run(os.getpid).values()) != before
+
+
+@pytest.mark.parametrize(
+    "how", [{"broadcast": True}, {"broadcast": False, "shuffle_method": "tasks"}]
+)
+def test_joins_whose_order_follows_the_selected_columns(how, tmp_path, rng):
+    left = pd.DataFrame(rng.normal(size=(900, 3)), columns=list("xzw"))
+    left = left.assign(k=rng.integers(50, size=900), y=left.x > 1)
+    dd.from_pandas(left, 8).to_parquet(tmp_path / "left")
+    dd.from_pandas(pd.DataFrame({"k": range(50), "v": 1.0}), 2).to_parquet(tmp_path / "right")
+    left, right = (dd.read_parquet(tmp_path / name) for name in ("left", "right"))
+    merged = left.merge(right, on="k", **how)
+    X, y = merged[["x", "z", "v"]], merged.y
+    for apart in [(X.values, y.values), (X, y.compute())]:
+        with pytest.raises(ValueError, match="Pass columns of one Dask data frame"):
+            smote_geom.dask.fit_resample(SmoteSimulator(), *apart)
+    X_res, y_res = smote_geom.dask.fit_resample(SmoteSimulator(), X, y)
+    assert_array_equal(X_res.compute().x > 1, y_res.compute())

@@ -62,3 +62,22 @@ def test_a_fitted_pipeline_holds_no_cell(AnySampler, rng):
     saved = pickle.dumps(make_pipeline(AnySampler(), DummyClassifier()).fit(X, X.index % 4 == 0))
     assert b"secret" not in saved
     assert not any(value.tobytes() in saved for value in X.x.to_numpy())
+
+
+def test_skops_saves_every_fit(AnySampler, rng):
+    io = pytest.importorskip("skops.io")
+    X, y = pytest.importorskip("tests.tables.linked").linked_table(rng, 300), rng.random(300) < 0.3
+
+    def reloaded(sampler):
+        saved = io.dumps(sampler)
+        return io.loads(saved, trusted=io.get_untrusted_types(data=saved))
+
+    sampler = AnySampler(sampling_strategy="all", random_state=0)
+    sampler.fit_resample(X, y)
+    assert reloaded(sampler).sampling_strategy_ == {False: 0, True: 300 - 2 * y.sum()}
+    assert_array_equal(reloaded(sampler).provenance_.parents, sampler.provenance_.parents)
+    if hasattr(sampler, "sample"):
+        for labels in (None, y):
+            sampler.set_params(geometry="cloud", preserve="marginals").fit(X, labels)
+            expected = sampler.sample(20)
+            assert reloaded(sampler).sample(20).equals(expected)
