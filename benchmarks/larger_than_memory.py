@@ -24,7 +24,7 @@ from tables import print_table
 from timing import make_data, race, shape_name
 
 import smote_geom.dask
-from smote_geom import SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
 
 N_FILES, ROWS_PER_FILE, N_COLUMNS, RARE_SHARE = 128, 65_536, 64, 0.002
 LIMIT = 10**9
@@ -97,7 +97,11 @@ def capacity():
         print(
             f"Source: {shape_name(N_FILES * ROWS_PER_FILE, N_COLUMNS, RARE_SHARE)}, {size:.1f} GB"
         )
-        for sampler in (SmoteSimulator(scaling="standard"), SafeLevelSmoteSampler()):
+        for sampler in (
+            SmoteSimulator(scaling="standard"),
+            SafeLevelSmoteSampler(m_neighbors=5),
+            SafeCloudSampler(),
+        ):
             counts, *costs = watched(lambda s=sampler: balance(s, source, destination))
             rows.append([f"`{sampler}`", "classes of {:,} and {:,} rows".format(*counts), *costs])
         simulator = SmoteSimulator().fit(make_data(10_000, 20, 0)[0])
@@ -117,8 +121,8 @@ def overhead():
         (SmoteSimulator(), (4_000_000, 20, 0.05)),
         (SmoteSimulator(), (1_500_000, 4, 0.1)),
         (SmoteSimulator(), (15_000_000, 4, 0.1)),
-        (SafeLevelSmoteSampler(), (100_000, 20, 0.03)),
-        (SafeLevelSmoteSampler(), (1_000_000, 20, 0.03)),
+        (SafeLevelSmoteSampler(m_neighbors=5), (100_000, 20, 0.03)),
+        (SafeLevelSmoteSampler(m_neighbors=5), (1_000_000, 20, 0.03)),
     ]:
         X, y = make_data(*shape)
         chunked = [da.from_array(part, chunks=(250_000, *part.shape[1:])) for part in (X, y)]

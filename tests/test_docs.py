@@ -73,7 +73,7 @@ def test_quickstart():
         re.findall(r"^(no resampling|\w+Simulator|\w+Sampler) .*? (0\.\d+)", output, re.M)
     )
     assert float(scores.pop("no resampling")) < min(map(float, scores.values()))
-    assert len(scores) == 2
+    assert len(scores) == 3
 
 
 def test_figures(tmp_path, monkeypatch):
