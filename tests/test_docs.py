@@ -13,6 +13,8 @@ import pytest
 
 import smote_geom
 
+from .conftest import SAMPLERS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -59,10 +61,7 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_in_the_reference():
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
     names = [*smote_geom.__all__, "plot_geometry", "dask.fit_resample", "dask.sample"]
-    names += [
-        *smote_geom.SmoteSimulator().get_params(),
-        *smote_geom.SafeLevelSmoteSampler().get_params(),
-    ]
+    names += [name for Sampler in SAMPLERS for name in Sampler().get_params()]
     assert [name for name in names if name not in reference] == []
 
 
