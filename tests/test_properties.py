@@ -85,7 +85,9 @@ def samplers(draw, n_columns):
     shared = {
         "k_neighbors": st.integers(1, 7),
         "sampling_strategy": st.sampled_from(["auto", "all", "minority", "not minority", 0.8]),
-        "scaling": st.sampled_from(["auto", None, "standard", "robust", "minmax", "relevance"]),
+        "scaling": st.sampled_from(
+            ["auto", None, "standard", "robust", "minmax", "relevance", "association"]
+        ),
         "categorical_features": st.just("auto")
         | st.lists(st.integers(0, n_columns - 1), max_size=2, unique=True),
         "random_state": st.integers(0, 9),

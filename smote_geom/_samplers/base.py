@@ -63,7 +63,7 @@ class BaseSampler(BaseOverSampler):
         ],
         "k_neighbors": [POSITIVE, HasMethods(["fit", "kneighbors"])],
         "scaling": [
-            StrOptions({"auto", "standard", "robust", "minmax", "relevance"}),
+            StrOptions({"auto", "standard", "robust", "minmax", "relevance", "association"}),
             HasMethods(["fit", "transform"]),
             None,
         ],

@@ -27,6 +27,7 @@ from .._space import (
     MemorySource,
     Neighborhoods,
     SampledClass,
+    Scaling,
     Source,
     fit_space,
     requested_k,
@@ -142,7 +143,7 @@ class Fit:
         listed = listed_links(sampler.linked_columns, schema)
         types = infer_types(source.subset, sampler.column_types)
         labels = None if target.storage is None else target.codes
-        space = fit_space(source, types, sampler.scaling, labels)
+        space = fit_space(source, types, _scaling(sampler, types), labels)
         sampler.column_types_ = TypesByName(schema.names, types.codes)
         sampler.scaling_ = space.scaling
         neighborhoods = Neighborhoods(source, space, target, members)
@@ -202,6 +203,14 @@ def class_model(
         numbers = source.class_rows(members).numbers(rules.interpolated)
         marginals = MarginalMap(numbers, geometry, workers_of(sampler))
     return ClassModel(members, geometry, marginals)
+
+
+def _scaling(sampler: Sampler, types: ColumnTypes) -> Scaling:
+    """Only segments follow the published algorithm. A term matrix has one unit, and keeps it."""
+    is_cloud = getattr(sampler, "geometry", None) == "cloud"
+    if sampler.scaling == "auto" and is_cloud and not types.is_term_matrix:
+        return "association"
+    return sampler.scaling
 
 
 def _preserve(sampler: Sampler) -> str | None:

@@ -55,10 +55,12 @@ class SmoteSimulator(BaseSampler):
         float lifts each smaller class to that share of the largest.
     k_neighbors : int or NearestNeighbors-like estimator, default=5
         An estimator is cloned, and its ``n_neighbors`` counts the row itself.
-    scaling : {"auto", "standard", "robust", "minmax", "relevance"}, transformer or None
-        Steers who is whose neighbour; the output keeps its units. The default, "auto", is None
-        if all columns are numbers, and "standard" otherwise. "relevance" also weights each
-        column by how much it says about the class. A transformer is cloned, and is given the
+    scaling : str, transformer or None, default="auto"
+        Steers who is whose neighbour; the output keeps its units. "standard", "robust" and
+        "minmax" divide each column by its spread. "relevance" standardizes and then weights a
+        column by how much it says about the class, and "association" by how much it says about
+        the other columns. "auto" is None if all columns are numbers and "standard" otherwise,
+        but "association" under ``geometry="cloud"``. A transformer is cloned, and is given the
         number columns as an unnamed float matrix.
     categorical_features : "auto", names, positions, mask or callable, default="auto"
         Columns to treat as categories, besides those that are inferred.

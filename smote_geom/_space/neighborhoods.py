@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from .._tables import Target
 from .._utils import Array
+from .association import association_space
 from .relevance import class_and_others, relevance_spaces
 from .search_space import SearchSpace
 from .source import Search, Source
@@ -40,6 +41,8 @@ class Neighborhoods:
     def __init__(
         self, source: Source, space: SearchSpace, target: Target, members: dict[int, Array]
     ) -> None:
+        if space.scaling == "association":
+            space = association_space(space, source.subset.table)
         self._source, self._space, self.target, self.members = source, space, target, members
         self._spaces = dict.fromkeys(members, space)
         if space.scaling == "relevance":

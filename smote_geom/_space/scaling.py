@@ -19,6 +19,7 @@ Scaling: TypeAlias = str | TransformerMixin | None
 _SPREADS: dict[str, Callable[[ColumnStatistics], Array]] = {
     "standard": ColumnStatistics.deviations,
     "relevance": ColumnStatistics.deviations,
+    "association": ColumnStatistics.deviations,
     "robust": ColumnStatistics.robust_deviations,
     "minmax": ColumnStatistics.ranges,
 }
@@ -27,7 +28,7 @@ _SPREADS: dict[str, Callable[[ColumnStatistics], Array]] = {
 def fit_space(
     source: Source, types: ColumnTypes, scaling: Scaling, labels: Array | None = None
 ) -> SearchSpace:
-    """``"relevance"`` gives the standardized space, which each class then weights for itself."""
+    """``"relevance"`` and ``"association"`` give the standardized space, to be weighted next."""
     if scaling is not None and not isinstance(scaling, str):
         return _fit_transformer(source, types, scaling, labels)
     schema, measured = source.subset.schema, types.measured
@@ -115,7 +116,7 @@ def _with_other_kinds(
 ) -> SearchSpace:
     """Give times, ranks and category mismatches the typical spread of the scaled numbers."""
     divisors = np.ones(len(is_unitless)) if space.divisors is None else space.divisors
-    is_standard = space.scaling in ("standard", "relevance")
+    is_standard = space.scaling in ("standard", "relevance", "association")
     deviations = divisors if is_standard else statistics.deviations()
     varies = (deviations > 0) & (deviations < np.inf)
     spreads = deviations[varies & ~is_unitless] / divisors[varies & ~is_unitless]

@@ -1,6 +1,6 @@
 """Read the caller's table, learn its column types and links, and build rows in its own dtypes."""
 
-from .associations import associations as information_shares
+from .associations import associations, information_shares
 from .column_types import (
     CATEGORY,
     CONTINUOUS,
@@ -59,6 +59,7 @@ __all__ = [
     "TypesByName",
     "ValueCounts",
     "Variables",
+    "associations",
     "class_index",
     "find_links",
     "fit_rules",

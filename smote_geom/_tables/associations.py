@@ -2,15 +2,29 @@
 
 import numpy as np
 
-from .._utils import Array
+from .._utils import Array, single_threaded_blas, spread_positions
+from .column_types import ColumnTypes
+from .table import Table
 from .variables import Variables
 
+_ROWS = 2_000
 _BINS = 8
 # Rarer levels of a category share one bin.
 _MOST_LEVELS = 24
 
 
-def associations(variables: Variables) -> Array:
+def associations(table: Table, types: ColumnTypes) -> tuple[list[Array], Array]:
+    """The columns behind each variable, and how strongly each two go together, from 0 to 1."""
+    variables = Variables.of(table.take(spread_positions(len(table), _ROWS)), types)
+    if not len(variables):
+        return [], np.empty((0, 0))
+    with single_threaded_blas():
+        strengths = information_shares(variables)
+    np.fill_diagonal(strengths, 0)
+    return variables.positions, strengths
+
+
+def information_shares(variables: Variables) -> Array:
     """Each pair's mutual information as a share of the smaller entropy, less that of chance."""
     n_rows = variables.cells.shape[1]
     bins = [_binned(*pair) for pair in zip(variables.cells, variables.is_category, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._utils import Array, single_threaded_blas, spread_positions
+from .._utils import Array, single_threaded_blas
 from .associations import associations
 from .column_types import WHOLE, ColumnTypes
 from .link_learning import learn_links, may_have_links, one_hot_link
@@ -22,7 +22,6 @@ LinkChoice: TypeAlias = Literal["auto"] | Iterable[Iterable[object]] | None
 
 # Columns that share this much of the smaller one's information have one donor in a cloud.
 _STRONG_ASSOCIATION = 0.2
-_ASSOCIATION_ROWS = 2_000
 _SCREENED_ROWS = 400
 
 
@@ -97,16 +96,11 @@ def fit_rules(
 
 def _associated(subset: FixedSubset, types: ColumnTypes, is_copied: Array) -> list[Array]:
     """Sets of columns that should share a donor although they have no link."""
-    if types.is_term_matrix or np.count_nonzero(is_copied) < 2:
+    if types.is_term_matrix:
         return []
-    table = subset.table
-    variables = Variables.of(table.take(spread_positions(len(table), _ASSOCIATION_ROWS)), types)
-    if not len(variables):
-        return []
-    with single_threaded_blas():
-        strong = np.triu(associations(variables) > _STRONG_ASSOCIATION, 1)
-    firsts = np.array([positions[0] for positions in variables.positions])
-    sets = list(firsts[np.argwhere(strong)])
+    variables, strengths = associations(subset.table, types)
+    firsts = np.array([positions[0] for positions in variables], np.intp)
+    sets = list(firsts[np.argwhere(np.triu(strengths > _STRONG_ASSOCIATION))])
     if len(variables) == MOST_VARIABLES:
         # Nothing is known of the remaining columns, so they stay together.
         sets.append(firsts[-1] + np.flatnonzero(is_copied[firsts[-1] :]))

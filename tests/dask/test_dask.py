@@ -96,7 +96,7 @@ def assert_same_as_in_memory(sampler, X, y, X_lazy, y_lazy):
                 pd.DataFrame(lazy.compute()), with_typed_text(wanted), check_exact=True
             )
     assert sampler.sampling_strategy_ == in_memory.sampling_strategy_
-    assert_array_equal(sampler.provenance_.neighbor, in_memory.provenance_.neighbor)
+    assert_array_equal(sampler.provenance_.parents, in_memory.provenance_.parents)
     assert_array_equal(getattr(sampler, "safe_levels_", 0), getattr(in_memory, "safe_levels_", 0))
 
 
@@ -139,6 +139,7 @@ def test_scales_from_a_subset_of_tall_data(AnySampler, rng):
         SafeCloudSampler(linked_columns=[["x", "shop"]], column_types={"count": "category"}),
         BorderlineSmoteSampler(scaling="relevance"),
         AdasynSampler(),
+        SmoteSimulator(geometry="cloud"),
         SafeLevelSmoteSampler(),
         SafeLevelSmoteSampler(single_pass=True, m_neighbors=9, scaling="robust"),
     ],

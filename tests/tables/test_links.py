@@ -124,7 +124,9 @@ def test_associated_categories_share_a_donor_in_a_cloud(rng):
     X = pd.DataFrame({"service": service, "backup": backup, "other": rng.integers(3, size=N)})
     X = X.astype(str).join(pd.DataFrame(rng.normal(size=(N, 9))).add_prefix("x"))
     new, p = (
-        SmoteSimulator(geometry="cloud", random_state=0).fit(X).sample(3000, return_provenance=True)
+        SmoteSimulator(geometry="cloud", scaling="standard", random_state=0)
+        .fit(X)
+        .sample(3000, return_provenance=True)
     )
     assert ((new.service == "0") == (new.backup == "0")).all()
     cells = X.iloc[:, :3].to_numpy()[p.parents] == new.iloc[:, :3].to_numpy()[:, None]
