@@ -18,6 +18,9 @@ SPARE_NEIGHBORS = 8
 _SPARE_STEPS = (2, SPARE_NEIGHBORS)
 _ITERATIONS = 40
 _UNDER_USED = 0.97
+# A mix of few parents often lies next to one of them. On the tables of benchmarks/fidelity.py,
+# going from 6 to 16 cut the share of rows closer to training by 5 points, and 40 by 2 more.
+_CLOUD_PARENTS = 16
 _GAP_WIDTH = float(np.sqrt(3))
 
 
@@ -43,7 +46,8 @@ def balanced_clouds(neighbors: Array, k: int) -> Clouds:
     """
     graph, scales, _, extra_edges = _nearly_balanced(neighbors, k)
     chances = scales[entry_rows(graph)] / (len(neighbors) * (graph @ scales))[graph.indices]
-    clouds = Clouds(sparse.csr_array((chances, graph.indices, graph.indptr), graph.shape))
+    hops = sparse.csr_array((chances, graph.indices, graph.indptr), graph.shape)
+    clouds = Clouds(hops, _CLOUD_PARENTS)
     return replace(clouds, balance=Balance(extra_edges, clouds.copy_share()))
 
 

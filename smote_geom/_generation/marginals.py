@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from .._tables import ParentMix, interpolate
+from .._tables import CATEGORY, ParentMix, RowRules, Table, interpolate
 from .._utils import Array, Workers
 from .clouds import Clouds
 from .geometry import Geometry
@@ -21,27 +21,59 @@ class MarginalMap:
     a pilot simulation at fit, so a row does not depend on the rest of its batch.
     """
 
-    def __init__(self, numbers: Array, geometry: Geometry, workers: Workers) -> None:
-        self._columns = np.array(numbers.T, np.float64, order="C")
-        if isinstance(geometry, Clouds):
+    def __init__(self, rows: Table, rules: RowRules, geometry: Geometry, workers: Workers) -> None:
+        self._rules = rules
+        self._columns = np.array(rows.numbers(rules.interpolated).T, np.float64, order="C")
+        self._is_cloud = isinstance(geometry, Clouds)
+        self._strata = _strata(rows, rules) if self._is_cloud else {}
+        if self._is_cloud:
             # One outlier among several parents would otherwise decide the whole mix.
             for column in self._columns:
                 column[:] = _normal_scores(column)
-        size = max(len(numbers), min(_PILOT_ROWS, _PILOT_ROWS_PER_ROW * len(numbers)))
+        size = max(len(rows), min(_PILOT_ROWS, _PILOT_ROWS_PER_ROW * len(rows)))
         pilot = geometry.mix(geometry.lattice(size))
         self._maps = workers.map(
-            lambda column: _fit_column(column, _simulate(column, pilot)),
-            list(self._columns),
+            lambda index: _fit_column(self._columns[index], self._simulate(index, pilot)[0]),
+            list(range(len(self._columns))),
             30 * size * len(self._columns),
         )
 
     def apply(self, mix: ParentMix) -> ParentMix:
         sources = np.empty((len(mix), len(self._columns)), np.intp, order="F")
-        for index, (column, (cuts, rows)) in enumerate(zip(self._columns, self._maps, strict=True)):
-            values = _simulate(column, mix)
+        for index, (cuts, rows) in enumerate(self._maps):
+            values, donors = self._simulate(index, mix)
             mapped = rows[np.searchsorted(cuts, values, side="right")]
-            sources[:, index] = np.where(np.isnan(values), mix.parents[0], mapped)
+            sources[:, index] = np.where(np.isnan(values), donors, mapped)
         return replace(mix, sources=sources)
+
+    def _simulate(self, index: int, mix: ParentMix) -> tuple[Array, Array]:
+        """One column's values before the map, and the rows that decide which are missing.
+
+        In a cloud, the donor stands in for each parent that lacks the number, or that differs from
+        it in the categories of the number's group. So a loan's rate suits the grade it is given.
+        """
+        column, parents, donors = self._columns[index], mix.parents, mix.parents[0]
+        position = self._rules.interpolated[index : index + 1]
+        strata = self._strata.get(int(self._rules.groups[position[0]]))
+        if strata is not None:
+            donors = self._rules.donors(mix, position)[:, 0]
+            parents = np.where(strata.take(parents) == strata.take(donors), parents, donors)
+        cells = column.take(parents)
+        if self._is_cloud and (missing := np.isnan(cells)).any():
+            own = column.take(donors)
+            cells = np.where(missing | np.isnan(own), own, cells)
+        return interpolate(cells, mix.pulls), donors
+
+
+def _strata(rows: Table, rules: RowRules) -> dict[int, Array]:
+    """For each group with both numbers and categories, number the rows' combinations of levels."""
+    strata: dict[int, Array] = {}
+    has_numbers = np.isin(rules.groups, rules.groups[rules.interpolated])
+    for position in np.flatnonzero(has_numbers & (rules.types.codes == CATEGORY)).tolist():
+        group, codes = int(rules.groups[position]), rows.column(position).codes()
+        pairs = (codes.astype(np.int64) + 1) * len(rows) + strata.get(group, 0)
+        strata[group] = np.unique(pairs, return_inverse=True)[1]
+    return strata
 
 
 def _normal_scores(column: Array) -> Array:
@@ -50,10 +82,6 @@ def _normal_scores(column: Array) -> Array:
     scores = column.copy()
     scores[present] = ndtri((np.cumsum(counts) - counts / 2) / len(levels))[levels]
     return scores
-
-
-def _simulate(column: Array, mix: ParentMix) -> Array:
-    return interpolate(column.take(mix.parents), mix.pulls)
 
 
 def _fit_column(real: Array, simulated: Array) -> tuple[Array, Array]:

@@ -200,8 +200,7 @@ def class_model(
 ) -> ClassModel:
     marginals = None
     if _preserve(sampler) == "marginals":
-        numbers = source.class_rows(members).numbers(rules.interpolated)
-        marginals = MarginalMap(numbers, geometry, workers_of(sampler))
+        marginals = MarginalMap(source.class_rows(members), rules, geometry, workers_of(sampler))
     return ClassModel(members, geometry, marginals)
 
 

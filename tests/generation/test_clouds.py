@@ -51,7 +51,7 @@ def test_moments_are_exact(kind, k, rng):
     mean, covariance = simulator.moments()
     assert_allclose(mean, X.mean(axis=0), rtol=1e-14, atol=1e-9)
     assert_allclose(covariance, np.cov(X.T, bias=True), rtol=1e-8, atol=1e-9)
-    rows, p = simulator.sample(20_000, return_provenance=True)
+    rows, p = simulator.sample(30_000, return_provenance=True)
     assert_allclose(rows[:200], oracle.weighted_rows(X, p)[:200], atol=1e-9, rtol=1e-14)
     assert (p.parents != p.base[:, None]).all()
     assert stats.chisquare(np.bincount(p.parents[:, 3])).pvalue > 0.001
