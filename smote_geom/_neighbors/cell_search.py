@@ -9,7 +9,7 @@ line exceeds the radius, the whole cell is too far. That holds however poor the 
 import numpy as np
 
 from .._utils import Array, Workers, blocks, spread_positions
-from .distance_bounds import Factor
+from .distance_bounds import Factor, dense_pair_nanoseconds, sparse_pair_nanoseconds
 from .hits import GIVEN_UP, Hits, pairs_within, safe_radii
 from .ranking import Ranking
 
@@ -20,8 +20,8 @@ _SAMPLES_PER_CENTRE = 16
 _FEWEST_SAMPLES = 4
 # A query usually has 2 to 4 hits per neighbour. A limit keeps memory linear in the rows.
 _MOST_HITS_PER_NEIGHBOR = 64
-# A cell that uses more rare columns than this shares few of them, and keeps them sparse.
-_MOST_DENSIFIED_COLUMNS = 256
+# SciPy's fixed cost for a sparse product, shared among the pairs of one tile.
+_SPARSE_SETUP_NANOSECONDS = 0.6
 # Smaller products were up to 45% slower, because Python's share grows.
 _TILE_ENTRIES = 2**19
 
@@ -84,15 +84,19 @@ def search_cells(
 
 
 class _Cell:
-    """One cell's points, with the rare columns that they use made dense where those are few.
+    """One cell's points, with the rare columns that they use made dense where that is faster.
 
     Nearby points share their rare columns, and a sparse product is slow on shared ones.
     """
 
     def __init__(self, points: Factor) -> None:
         self.points = points
-        used = None if points.rare is None else np.unique(points.rare.indices)
-        self._columns = used if used is None or len(used) <= _MOST_DENSIFIED_COLUMNS else None
+        self._columns: Array | None = None
+        if points.rare is not None and len(points):
+            used, counts = np.unique(points.rare.indices, return_counts=True)
+            sparse_cost = _SPARSE_SETUP_NANOSECONDS + sparse_pair_nanoseconds(counts / len(points))
+            if dense_pair_nanoseconds(len(used)) < sparse_cost:
+                self._columns = used
 
     def members(self) -> Factor:
         if self._columns is None:
@@ -110,7 +114,7 @@ class _Cell:
         row = np.repeat(np.arange(len(rows)), counts)
         entries = np.arange(len(row)) + (starts + counts - np.cumsum(counts)).take(row)
         # Other columns land on the first frequent one, which is written afterwards.
-        places = np.full(rare.shape[1], n_columns, np.uint16)
+        places = np.full(rare.shape[1], n_columns, np.int32)
         places[self._columns] = np.arange(n_columns)
         wide = np.zeros((len(rows), n_columns + factor.rows.shape[1]), factor.rows.dtype)
         flat = row * wide.shape[1] + places.take(rare.indices.take(entries))

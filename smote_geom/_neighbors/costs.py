@@ -18,7 +18,7 @@ from .distance_bounds import Precision, SplitPoints, dense_pair_nanoseconds
 
 # Probing may take this share of the search's time, so a long search gets more probes.
 _PROBING_SHARE = 0.01
-_FEWEST_PROBES, _MOST_PROBES = 4, 32
+_FEWEST_PROBES, _MOST_PROBES = 8, 32
 # A search that is shorter than this is not probed.
 _SHORT_NANOSECONDS = 1.5e6
 # Python's share of the work on one cell.
@@ -106,7 +106,7 @@ class Costs:
     def _tree(self, n_queries: int, crowd: float) -> float:
         # A query looks at about as many points as its crowd holds.
         per_point = 8 + 1.5 * self._n_columns
-        return 6 * per_point * self._n_points + n_queries * (300 + 0.85 * crowd * per_point)
+        return 4 * per_point * self._n_points + n_queries * (300 + 0.85 * crowd * per_point)
 
     def _cells(self, n_queries: int, slowdown: float, crowd: float, n_cells: int) -> float:
         n_points, k = self._n_points, self._k
@@ -118,7 +118,7 @@ class Costs:
         visit = (16 + 0.5 * self._n_columns) * slowdown
         per_query = pairs * (self.pair_nanoseconds * slowdown + visit / size) + 100 * k
         per_cell = _CELL_NANOSECONDS + (2 * n_points + 2 * n_queries) * pair
-        return n_cells * per_cell + n_queries * per_query + n_points * visit
+        return n_cells * per_cell + n_queries * per_query + n_points * (60 + 2 * visit)
 
 
 def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[tuple[int, float]]:

@@ -16,13 +16,19 @@ _FREQUENT_SHARE = 1 / 16
 # With a few hundred queries, a tile of this height is small enough for the cache.
 _TILE_COLUMN_BYTES = 4096
 _CACHE_LINE = 64
-_LARGEST_KEPT_BUFFER = 2**22
+# Holds any usual tile. Pages that a small search never touches take no memory.
+_KEPT_BUFFER_BYTES = 2**22
 _scratch = threading.local()
 
 
 def dense_pair_nanoseconds(n_columns: int) -> float:
     """The time to multiply and screen one pair in float32, fitted on normal data."""
     return 0.15 + 0.008 * n_columns
+
+
+def sparse_pair_nanoseconds(shares: Array) -> float:
+    """The same for sparse columns, given the share of the points that use each of them."""
+    return 12 * float(np.square(shares).sum())
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class SplitPoints:
         """The time that the product takes for one pair of points."""
         cost = dense_pair_nanoseconds(self.frequent.shape[1])
         if self.rare is not None:
-            cost += 12 * np.square(np.bincount(self.rare.indices) / len(self)).sum()
+            cost += sparse_pair_nanoseconds(np.bincount(self.rare.indices) / len(self))
         return cost
 
     def take(self, rows: Array) -> "SplitPoints":
@@ -199,10 +205,11 @@ def _tile_buffer(shape: tuple[int, int], dtype: np.dtype[np.floating]) -> Array:
     saves a page fault for every 4 KB.
     """
     n_bytes = shape[0] * shape[1] * dtype.itemsize
-    raw: Array | None = getattr(_scratch, "raw", None)
-    if raw is None or len(raw) < n_bytes + _CACHE_LINE:
+    if n_bytes > _KEPT_BUFFER_BYTES:
         raw = np.empty(n_bytes + _CACHE_LINE, np.uint8)
-        if n_bytes <= _LARGEST_KEPT_BUFFER:
-            _scratch.raw = raw
+    elif hasattr(_scratch, "raw"):
+        raw = _scratch.raw
+    else:
+        raw = _scratch.raw = np.empty(_KEPT_BUFFER_BYTES + _CACHE_LINE, np.uint8)
     skip = -raw.ctypes.data % _CACHE_LINE
     return raw[skip : skip + n_bytes].view(dtype).reshape(shape)

@@ -5,6 +5,7 @@ from scipy.spatial import cKDTree
 from .._utils import Array, Workers, blocks
 from .ranking import Candidates, Ranking
 
+_QUERIES_PER_BLOCK = 1024
 # Far above the rounding of the tree's own float64 arithmetic, and its underflow.
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-11, 1e-300
 
@@ -13,7 +14,9 @@ def search_tree(ranking: Ranking, pending: Array, workers: Workers) -> None:
     """Settle all pending queries."""
     tree = _tree(ranking.points)
     # In a tree's order, consecutive queries visit the same leaves, which stay in the cache.
-    if ranking.queries is ranking.points and len(pending) == ranking.n_points:
+    if len(pending) <= _QUERIES_PER_BLOCK:
+        order = pending
+    elif ranking.queries is ranking.points and len(pending) == ranking.n_points:
         order = tree.indices
     else:
         order = pending[_tree(ranking.queries[pending]).indices]
@@ -29,7 +32,8 @@ def search_tree(ranking: Ranking, pending: Array, workers: Workers) -> None:
 
         ranking.settle(queries, shortlist)
 
-    workers.map(settle, blocks(len(order), 1024), 250 * len(order) * ranking.wanted, "Neighbours")
+    parts = blocks(len(order), _QUERIES_PER_BLOCK)
+    workers.map(settle, parts, 250 * len(order) * ranking.wanted, "Neighbours")
 
 
 def _tree(points: Array) -> cKDTree:

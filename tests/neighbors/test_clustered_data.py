@@ -53,7 +53,7 @@ def test_cells_equal_direct_differences(kind, container, rng):
 
 @pytest.mark.parametrize(
     ("limit", "value"),
-    [("_MOST_DENSIFIED_COLUMNS", 6), ("_MOST_HITS_PER_NEIGHBOR", 2), ("_TILE_ENTRIES", 900)],
+    [("_SPARSE_SETUP_NANOSECONDS", -99), ("_MOST_HITS_PER_NEIGHBOR", 2), ("_TILE_ENTRIES", 900)],
 )
 def test_cells_beyond_their_limits(limit, value, monkeypatch, rng):
     monkeypatch.setattr(Costs, "choose", lambda *_: Choice("cells", 5))
