@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 
 from .._utils import Array, Matrix, dense, entry_rows, ring_keys, spread_positions
 from .distance_bounds import Precision, SplitPoints, dense_pair_nanoseconds
+from .distances import beyond_ties
 
 # Probing may take this share of the search's time, so a long search gets more probes.
 _PROBING_SHARE = 0.01
@@ -29,6 +30,15 @@ _MOST_CELLS = 2048
 _CELL_HANDICAP = 1.2
 # float32 resolves a squared distance down to about this share of a typical one, per column.
 _FLOAT32_RESOLUTION = 1e-6
+
+
+@dataclass(frozen=True)
+class _Probe:
+    """What one query's distances to all points show."""
+
+    crowd: int
+    needs_float64: bool
+    has_mass_of_ties: bool
 
 
 @dataclass(frozen=True)
@@ -68,23 +78,28 @@ class Costs:
         n_queries, k = len(queries), self._k
         if not self._n_columns:
             return
-        if self._tiles(n_queries, 1) < _SHORT_NANOSECONDS:
-            # Data that fills all its columns is the worst case.
-            self._crowd = min(self._crowd, k * 2.0 ** min(self._n_columns, 40))
+        # Data that fills all its columns is the worst case. If the tree wins even so, it wins.
+        worst = self._crowd
+        if points.rare is None:
+            self._crowd = worst = min(worst, k * 2.0 ** min(self._n_columns, 40))
+        is_short = self._tiles(n_queries, 1) < _SHORT_NANOSECONDS
+        if is_short or self._fastest(n_queries, 1, worst)[1].proposer == "tree":
             return
         probe_nanoseconds = 3e4 + self._n_points * (2 + self._n_columns / 5)
-        crowds, too_fine = 0, 0
-        for n_probes, (crowd, resolution) in enumerate(_probe(queries, points, k), 1):
-            crowds += crowd
-            too_fine += resolution < _FLOAT32_RESOLUTION * (self._n_columns + 8)
-            self._crowd = crowds / n_probes
+        probes = []
+        for probe in _probe(queries, points, k):
+            probes.append(probe)
+            self._crowd = min(sum(probe.crowd for probe in probes) / len(probes), worst)
             nanoseconds, choice = self._fastest(n_queries, 1, self._crowd)
             # Tiles are the safe choice, whose time does not depend on the data.
-            is_sure = n_probes >= _FEWEST_PROBES or choice.proposer == "tiles"
-            if is_sure and (n_probes + 1) * probe_nanoseconds > _PROBING_SHARE * nanoseconds:
+            is_sure = len(probes) >= _FEWEST_PROBES or choice.proposer == "tiles"
+            if is_sure and (len(probes) + 1) * probe_nanoseconds > _PROBING_SHARE * nanoseconds:
                 break
-        if too_fine > max(1, n_probes / 2):
+        if sum(probe.needs_float64 for probe in probes) > max(1, len(probes) / 2):
             self.precisions = (np.float64,)
+        elif sum(probe.has_mass_of_ties for probe in probes) >= len(probes) / 2:
+            # What float32 gives up is then likely to be tied in float64 too.
+            self.precisions = (np.float32,)
 
     def _fastest(self, n_queries: int, slowdown: float, crowd: float) -> tuple[float, Choice]:
         crowd = max(crowd, 2 * self._k)
@@ -121,8 +136,8 @@ class Costs:
         return n_cells * per_cell + n_queries * per_query + n_points * (60 + 2 * visit)
 
 
-def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[tuple[int, float]]:
-    """Yield some queries' crowd, and their k-th squared distance as a share of a typical one.
+def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[_Probe]:
+    """Probe some queries in turn.
 
     Cells are cut along the frequent columns, so only those can put a point outside the crowd.
     """
@@ -136,9 +151,12 @@ def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[tuple[
         distances = lower + rest
         radius = float(np.partition(distances, rank)[rank])
         few = np.sort(distances[:: max(1, len(distances) // 32)])
-        # A query's typical distance is rarely 0, and then any precision resolves it.
-        typical = float(few[len(few) // 4])
-        yield int(np.count_nonzero(lower <= 4 * radius)), radius / typical if typical > 0 else 1
+        near, middle = few[len(few) // 4], few[len(few) // 2]
+        yield _Probe(
+            crowd=int(np.count_nonzero(lower <= 4 * radius)),
+            needs_float64=radius < _FLOAT32_RESOLUTION * (points.frequent.shape[1] + 8) * near,
+            has_mass_of_ties=middle <= beyond_ties(near),
+        )
 
 
 def _rough_distances(queries: Matrix, points: Matrix) -> Iterator[Array]:

@@ -119,7 +119,8 @@ class Factor:
             left, right = self.rows, _partner(queries.rows).T
         buffer = _tile_buffer((min(height, len(self) + multiple), width), self.rows.dtype)
         if self.rare is not None and queries.rare is not None:
-            overlap = self.rare @ (-2 * queries.rare.T).tocsr()
+            overlap = self.rare @ queries.rare.T
+            overlap.data *= -2
             cells = entry_rows(overlap) % height * width + overlap.indices
         for part in blocks(len(self), height):
             size = part.stop - part.start

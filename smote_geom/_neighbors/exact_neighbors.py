@@ -18,10 +18,8 @@ from .._utils import (
     Workers,
     canonical_csr,
     check_parameters,
-    is_moderate,
     query_keys,
     ring_keys,
-    single_threaded_blas,
     stored_values,
 )
 from .distances import pair_distances
@@ -168,11 +166,11 @@ class ExactNeighbors(NearestNeighbors):
             and X.dtype in (np.float64, np.float32)
             and (reset or X.shape[1] == self.n_features_in_)
             and not hasattr(self, "feature_names_in_")
+            # NaN fails this too.
+            and -LARGEST_VALUE <= float(X.min()) <= float(X.max()) <= LARGEST_VALUE
         ):
-            with single_threaded_blas():
-                if is_moderate(X):
-                    self.n_features_in_: int = X.shape[1]
-                    return X
+            self.n_features_in_: int = X.shape[1]
+            return X
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
         if np.abs(stored_values(X)).max(initial=0) > LARGEST_VALUE:
             raise ValueError(

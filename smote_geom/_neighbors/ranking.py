@@ -23,7 +23,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._utils import Array, Matrix, blocks
-from .distances import rounded, squared_distances
+from .distances import beyond_ties, rounded, squared_distances
 from .duplicates import find_duplicates
 
 # Points, lower bounds and upper bounds, each of shape (n_queries, width).
@@ -90,16 +90,16 @@ class Ranking:
         ``queries`` has shape (n,), and the rest (n, width). The result indexes ``queries``.
         """
         k, width = self.k, candidates.shape[1]
-        lower, upper = rounded(lower), rounded(upper)
         unclear = np.arange(len(queries))
         if self._duplicates is None and width > k:
             # Usually the first k + 1 bounds do not overlap, which already proves the order.
             self.neighbors[queries] = candidates[:, :k]
-            unclear = np.flatnonzero((lower[:, 1 : k + 1] <= upper[:, :k]).any(axis=1))
+            unclear = np.flatnonzero((lower[:, 1 : k + 1] <= beyond_ties(upper[:, :k])).any(axis=1))
             if not len(unclear):
                 return unclear
             lower, upper = lower[unclear], upper[unclear]
 
+        lower, upper = rounded(lower), rounded(upper)
         highest_so_far = np.maximum.accumulate(upper, axis=1)
         if self._duplicates is None:
             reach = highest_so_far[:, k - 1]

@@ -57,8 +57,8 @@ def search_tiles(
 
 
 def _strips(queries: Factor) -> list[slice]:
-    """Wide strips mean fewer calls, and narrow ones share a small search between threads."""
-    return blocks(len(queries), 512 if len(queries) > 4096 else 256)
+    """Wide strips mean fewer calls, which are slow on sparse parts. Narrow ones suit threads."""
+    return blocks(len(queries), 512 if len(queries) > 4096 or queries.rare is not None else 256)
 
 
 def _radii(

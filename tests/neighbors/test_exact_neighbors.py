@@ -15,6 +15,7 @@ from .. import oracle
 HARD_INPUTS = {
     "normal": lambda r, X: X,
     "float32": lambda r, X: X.astype(np.float32),
+    "huge_float32": lambda r, X: (X * 5e37).astype(np.float32),
     "timestamp": lambda r, X: X + 1.7e9 * np.eye(X.shape[1])[0],
     "far_clusters": lambda r, X: X + 1e8 * r.integers(3, size=(len(X), 1)),
     "near_clusters": lambda r, X: X + 1e3 * r.integers(9, size=(len(X), 1)),
