@@ -150,10 +150,15 @@ def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[_Probe
     for lower, rest in zip(frequent, rare, strict=False):
         distances = lower + rest
         radius = float(np.partition(distances, rank)[rank])
+        # A proof must reach one point further, and among copies that point is far away.
+        further = float(
+            distances.min(where=distances > beyond_ties(np.array(radius)), initial=np.inf)
+        )
+        reach = further if further > 4 * radius else radius
         few = np.sort(distances[:: max(1, len(distances) // 32)])
         near, middle = few[len(few) // 4], few[len(few) // 2]
         yield _Probe(
-            crowd=int(np.count_nonzero(lower <= 4 * radius)),
+            crowd=int(np.count_nonzero(lower <= 4 * reach)),
             needs_float64=radius < _FLOAT32_RESOLUTION * (points.frequent.shape[1] + 8) * near,
             has_mass_of_ties=middle <= beyond_ties(near),
         )

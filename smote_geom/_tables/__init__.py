@@ -20,7 +20,7 @@ from .parent_mix import ParentMix
 from .reading import ColumnSelection, positions_of, read_table
 from .row_rules import RowRules
 from .rule_fitting import LinkChoice, find_links, fit_rules, listed_links
-from .subset import SUBSET_ROWS, FixedSubset
+from .subset import SUBSET_ROWS, FixedSubset, find_fractions
 from .table import RowsToBuild, Schema, Table
 from .type_inference import TypeChoice, infer_types
 from .value_counts import ValueCounts
@@ -61,6 +61,7 @@ __all__ = [
     "Variables",
     "associations",
     "class_index",
+    "find_fractions",
     "find_links",
     "fit_rules",
     "flags_on",

@@ -27,6 +27,10 @@ class TypesByName(SavedCompactly, Mapping[object, str]):
         except ValueError:
             raise KeyError(name) from None
 
+    def values(self) -> list[str]:  # type: ignore[override]
+        """In the order of the columns, whose names may repeat."""
+        return [TYPE_NAMES[code] for code in self.codes.tolist()]
+
     def __iter__(self) -> Iterator[object]:
         return iter(self.names)
 
@@ -98,7 +102,7 @@ class Flags:
     Attributes
     ----------
     positions, off_values, groups : ndarray of shape (n_flags,)
-        Groups are runs of neighbouring flags, numbered from 0.
+        Groups are numbered from 0, in the order of their first flags.
     is_complete : ndarray of shape (n_groups,)
         Whether exactly one flag is on in every row.
     """
@@ -117,7 +121,11 @@ class Flags:
     def one_hot_groups(self) -> list[Array]:
         sizes = np.bincount(self.groups)
         ends = np.cumsum(sizes)
-        return [self.positions[ends[i] - sizes[i] : ends[i]] for i in np.flatnonzero(sizes > 1)]
+        by_group = self.positions[np.argsort(self.groups, kind="stable")]
+        return [by_group[ends[i] - sizes[i] : ends[i]] for i in np.flatnonzero(sizes > 1)]
+
+    def is_alone(self) -> Array:
+        return np.bincount(self.groups)[self.groups] == 1
 
 
 NO_LEVELS = Levels(NO_POSITIONS, np.zeros(1, np.intp), np.empty(0))
@@ -129,7 +137,7 @@ class ColumnTypes(SavedCompactly):
     """``codes`` holds each column's index in ``TYPE_NAMES``.
 
     In a term matrix, such as word counts, all columns share one unit. Its flags are then only
-    its complete one-hot groups, and they count in the distance as the numbers that they are.
+    its one-hot groups, and they count in the distance as the numbers that they are.
     """
 
     codes: Array

@@ -72,9 +72,9 @@ class NarwhalsColumn(Column):
     def _blank(self, size: int) -> Self:
         model = self.to_native()
         if self.storage.implementation.is_pyarrow():
-            native = model.take(
-                self.storage.implementation.to_native_namespace().nulls(size, "int64")
-            )
+            # Taking nulls from a dictionary column would keep every real value in the dictionary.
+            arrow = self.storage.implementation.to_native_namespace()
+            native = arrow.chunked_array([arrow.nulls(size, model.type)])
         else:
             native = model.clear(size)
         return self.like(nw.from_native(native, series_only=True))

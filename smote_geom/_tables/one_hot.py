@@ -1,28 +1,30 @@
-"""Find the one-hot groups among a table's flags, in time linear in the flags that are on."""
+"""Find the one-hot groups among a table's flags, mostly in time linear in the flags that are on."""
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import Array, Matrix
+from .._utils import Array, Matrix, blocks, dense
 from .column_types import Flags
 
 # Flags that are never on together form a group only if independent ones would have been so
 # this often. The chance of an accident is then about exp(-15).
 _EXPECTED_OVERLAPS = 15
+# Flags that are not neighbours are compared in pairs, so only the first so many.
+_MOST_SCATTERED = 500
 
 
 def flags_on(numbers: Matrix, off_values: Array) -> Matrix:
-    """Which flags are on, in the storage of ``numbers``. Zero is always off."""
+    """Which flags are on, in the storage of ``numbers``. Zero and NaN are always off."""
     if isinstance(numbers, np.ndarray):
-        return (numbers != off_values) & (numbers != 0)
+        return (numbers != off_values) & (numbers != 0) & (numbers == numbers)
     on = numbers.astype(bool)
-    on.data &= numbers.data != off_values[numbers.indices]
+    on.data &= (numbers.data != off_values[numbers.indices]) & (numbers.data == numbers.data)
     on.eliminate_zeros()
     return on
 
 
-def group_flags(positions: Array, numbers: Matrix, off_values: Array, complete_only: bool) -> Flags:
-    """Group neighbouring flags, as encoders write them. ``numbers`` holds the flags' columns."""
+def group_flags(positions: Array, numbers: Matrix, off_values: Array) -> Flags:
+    """``numbers`` holds the flags' columns. Encoders write neighbours, so those are tried first."""
     on = flags_on(numbers, off_values)
     n_rows, n_flags = on.shape
     counts = on.sum(axis=0)
@@ -31,20 +33,48 @@ def group_flags(positions: Array, numbers: Matrix, off_values: Array, complete_o
     # A complete group is a run with no overlap whose counts add up to the number of rows.
     starts = np.searchsorted(before, before + counts - n_rows)
     ends = np.flatnonzero((starts >= earliest) & (before[starts] == before + counts - n_rows))
-    joins_previous, is_complete = np.zeros((2, n_flags), bool)
+    leaders, is_complete = np.arange(n_flags), np.zeros(n_flags, bool)
     for end in ends:
         if not is_complete[starts[end]]:
-            joins_previous[starts[end] + 1 : end + 1] = is_complete[starts[end] : end + 1] = True
-    kept = is_complete if complete_only else np.ones(n_flags, bool)
-    if not complete_only:
-        for run in _runs_with_a_dropped_level(earliest, is_complete):
-            shares = counts[run] / n_rows
-            if n_rows * (shares.sum() ** 2 - shares @ shares) / 2 >= _EXPECTED_OVERLAPS:
-                joins_previous[run.start + 1 : run.stop] = True
-    is_first = ~joins_previous[kept]
-    return Flags(
-        positions[kept], off_values[kept], np.cumsum(is_first) - 1, is_complete[kept][is_first]
-    )
+            leaders[starts[end] : end + 1], is_complete[starts[end] : end + 1] = starts[end], True
+    for run in _runs_with_a_dropped_level(earliest, is_complete):
+        if _is_no_accident(counts[run], n_rows):
+            leaders[run] = run.start
+    _join_scattered(leaders, np.flatnonzero(~is_complete)[:_MOST_SCATTERED], on, counts)
+    groups = np.unique(leaders, return_inverse=True)[1]
+    return Flags(positions, off_values, groups, np.bincount(groups, counts) == n_rows)
+
+
+def _is_no_accident(counts: Array, n_rows: int) -> bool:
+    shares = counts / n_rows
+    return bool(n_rows * (shares.sum() ** 2 - shares @ shares) / 2 >= _EXPECTED_OVERLAPS)
+
+
+def _join_scattered(leaders: Array, flags: Array, on: Matrix, counts: Array) -> None:
+    """Give one leader to groups among ``flags`` that are never on together, commonest first."""
+    # A run that the limit cut in two is left as it is.
+    flags = flags[~np.isin(leaders[flags], np.delete(leaders, flags))]
+    units, unit_of = np.unique(leaders[flags], return_inverse=True)
+    if len(units) < 2:
+        return
+    overlaps = np.zeros((len(units),) * 2, bool)
+    for part in blocks(on.shape[0], 2**12):
+        marks = dense(on[part][:, flags]).astype(np.float32)
+        first, second = np.nonzero(marks.T @ marks)
+        overlaps[unit_of[first], unit_of[second]] = True
+        if overlaps.all():
+            return
+    sizes = np.bincount(unit_of, counts[flags])
+    by_size = np.argsort(-sizes, kind="stable")
+    overlaps, is_free = overlaps[np.ix_(by_size, by_size)], np.ones(len(units), bool)
+    for unit in range(len(units)):
+        members, fits = [unit], is_free & ~overlaps[unit] & is_free[unit]
+        while fits.any():
+            members.append(int(fits.argmax()))
+            fits &= ~overlaps[members[-1]]
+        if len(members) > 1 and _is_no_accident(sizes[by_size[members]], on.shape[0]):
+            is_free[members] = False
+            leaders[flags[np.isin(unit_of, by_size[members])]] = units[by_size[members]].min()
 
 
 def _earliest_starts(on: Matrix) -> Array:

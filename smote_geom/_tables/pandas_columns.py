@@ -63,7 +63,11 @@ class ExtensionColumn(SavedPlainly, Column):
         return self.storage.dtype.kind in "iu"
 
     def _blank(self, size: int) -> Self:
-        return self.like(self.storage.take(np.full(size, -1), allow_fill=True))
+        blank = self.storage.take(np.full(size, -1), allow_fill=True)
+        # A categorical's dtype would still list every real value.
+        return self.like(
+            blank.remove_unused_categories() if isinstance(blank, pd.Categorical) else blank
+        )
 
     def _read(self) -> tuple[Array, Array]:
         missing, dtype = np.asarray(self.storage.isna()), self.storage.dtype
@@ -100,7 +104,9 @@ def to_series(dtype: Any, name: Any, native: Any) -> Any:
 def to_frame(names: Any, dtypes: list[Any], natives: list[Any]) -> Any:
     # Left without its dtype, an object column would be inferred anew.
     columns = (
-        native if dtype == getattr(native, "dtype", None) != "O" else to_series(dtype, None, native)
+        native
+        if isinstance(native, pd.Categorical) or dtype == getattr(native, "dtype", None) != "O"
+        else to_series(dtype, None, native)
         for dtype, native in zip(dtypes, natives, strict=True)
     )
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)

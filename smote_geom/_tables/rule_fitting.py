@@ -89,9 +89,19 @@ def fit_rules(
         if extremes is not None and is_copied.any():
             together += _associated(subset, types, is_copied)
         groups = _connected_groups(together, is_copied)
-        groups[np.isin(groups, groups[types.identifiers])] = HEAVIEST_PARENT
+        # These cells come from the heaviest parent, so all that go with them must too.
+        pinned = np.append(
+            types.identifiers, _with_gaps(subset, np.flatnonzero(~is_copied & (groups > 0)))
+        )
+        groups[np.isin(groups, groups[pinned])] = HEAVIEST_PARENT
     low, high = (None, None) if extremes is None else extremes()
     return RowRules(types, links, treatments, groups, checks, low, high, passes_bounds)
+
+
+def _with_gaps(subset: FixedSubset, positions: Array) -> Array:
+    if not len(positions):
+        return positions
+    return positions[np.isnan(subset.table.numbers(positions).sum(axis=0))]
 
 
 def _associated(subset: FixedSubset, types: ColumnTypes, is_copied: Array) -> list[Array]:

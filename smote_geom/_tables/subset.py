@@ -2,15 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from .._utils import Array, spread_positions
+from .._utils import Array, blocks, spread_positions
 from .table import Schema, Table
 
 SUBSET_ROWS = 100_000
+
+
+def find_fractions(table: Table, positions: Array) -> Array:
+    found = np.zeros(len(positions), bool)
+    for part in blocks(len(positions), 8 if table.schema.storage != "sparse" else len(positions)):
+        numbers = table.numbers(positions[part])
+        if isinstance(numbers, np.ndarray):
+            found[part] = (np.floor(numbers) < numbers).any(axis=0)
+        else:
+            found[numbers.indices[np.floor(numbers.data) < numbers.data]] = True
+    return found
 
 
 @dataclass(frozen=True)
@@ -20,12 +31,14 @@ class FixedSubset:
     schema: Schema
     n_rows: int
     take: Callable[[Array], Table]
+    # Tells for some number columns whether any row at all has a fraction.
+    find_fractions: Callable[[Array], Array]
     # The whole table, if it is in memory
     whole: Table | None = None
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        return cls(table.schema, len(table), table.take, table)
+        return cls(table.schema, len(table), table.take, partial(find_fractions, table), table)
 
     def __len__(self) -> int:
         return min(self.n_rows, SUBSET_ROWS)

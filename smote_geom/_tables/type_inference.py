@@ -33,7 +33,8 @@ _MOST_LEVELS = 100
 _ROWS_PER_LEVEL = 20
 _FEWEST_WHOLE_VALUES = 20
 _FEWEST_IDENTIFIERS = 100
-_DISTINCT_SHARE_OF_NAMES = 0.95
+# Names repeat now and then, and customers come back.
+_DISTINCT_SHARE_OF_NAMES = 0.8
 _LARGEST_EXACT_FLOAT = 2.0**53
 # A term matrix has so many columns, and most are non-zero in at most this share of a sample of
 # rows. Unlike a one-hot table, it has many other columns than dummies, nearly all mostly zero.
@@ -48,43 +49,52 @@ def infer_types(subset: FixedSubset, choice: TypeChoice) -> ColumnTypes:
     if choice == "dtypes":
         is_boolean = schema.is_matrix and (schema.is_category & ~schema.is_listed).any()
         return ColumnTypes(codes, flags=_lone_flags(len(codes)) if is_boolean else NO_FLAGS)
-    if not chosen and _is_term_matrix(subset):
-        return _term_types(subset.table.numbers(), codes)
-    undecided = _not_plainly_continuous(subset)
-    if not chosen and not undecided.any():
-        return ColumnTypes(codes)
+    if _is_term_matrix(subset):
+        types = _term_types(subset.table.numbers(), codes)
+        undecided = np.zeros(len(codes), bool)
+    else:
+        types, undecided = ColumnTypes(codes), _not_plainly_continuous(subset)
+    undecided[list(chosen)] = True
+    if not undecided.any():
+        return types
 
     table = subset.table
-    undecided[list(chosen)] = True
     is_valued = ~schema.is_category | schema.is_matrix
     for position in np.flatnonzero(~is_valued).tolist():
         codes[position], is_valued[position] = _category_type(table, position)
     positions = np.flatnonzero(undecided & is_valued)
     counts = ValueCounts.of(table.numbers(positions)) if len(positions) else None
     if counts is not None:
-        inferred = _types_of_values(counts, schema.is_time[positions], subset)
-        codes[positions] = np.where(schema.is_category[positions], codes[positions], inferred)
-        codes[positions[(counts.n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
-        codes[schema.is_integer & (codes == CONTINUOUS)] = WHOLE
-        is_idle = codes == IDENTIFIER
-        is_idle[positions[counts.n_distinct < 2]] = True
-        if (codes[~is_idle] == CATEGORY).all() and not is_idle.all():
-            # An unused dummy is nothing to interpolate either.
-            codes[is_idle & (codes != IDENTIFIER)] = CATEGORY
-        if (codes == IDENTIFIER).all():
-            codes[~schema.is_category] = WHOLE
+        _infer_from_values(codes, positions, counts, subset)
     for position, code in chosen.items():
         _check_possible(schema, position, code, is_ordered=codes[position] == LEVELS)
         codes[position] = code
     if counts is None:
-        return ColumnTypes(codes)
+        return types
     codes[positions[(counts.n_distinct == 0) & (codes[positions] == LEVELS)]] = CONTINUOUS
-    is_flag = (counts.n_distinct == 2) & (counts.total(counts.counts) == len(table))
-    return ColumnTypes(
-        codes,
-        _levels(table, positions, counts, codes[positions] == LEVELS),
-        _flags(table, positions, counts, is_flag & (codes[positions] == CATEGORY)),
-    )
+    types = replace(types, levels=_levels(table, positions, counts, codes[positions] == LEVELS))
+    if types.is_term_matrix:
+        return types
+    is_flag = (counts.n_distinct == 2) & (codes[positions] == CATEGORY)
+    return replace(types, flags=_flags(table, positions, counts, is_flag))
+
+
+def _infer_from_values(
+    codes: Array, positions: Array, counts: ValueCounts, subset: FixedSubset
+) -> None:
+    """Set ``codes`` at ``positions``, which are the columns of ``counts``."""
+    schema = subset.schema
+    inferred = _types_of_values(counts, positions, subset)
+    codes[positions] = np.where(schema.is_category[positions], codes[positions], inferred)
+    codes[positions[(counts.n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
+    codes[schema.is_integer & (codes == CONTINUOUS)] = WHOLE
+    is_idle = codes == IDENTIFIER
+    is_idle[positions[counts.n_distinct < 2]] = True
+    if (codes[~is_idle] == CATEGORY).all() and not is_idle.all():
+        # An unused dummy is nothing to interpolate either.
+        codes[is_idle & (codes != IDENTIFIER)] = CATEGORY
+    if (codes == IDENTIFIER).all():
+        codes[~schema.is_category] = WHOLE
 
 
 def _chosen_types(choice: TypeChoice, schema: Schema) -> dict[int, int]:
@@ -144,17 +154,24 @@ def _category_type(table: Table, position: int) -> tuple[int, bool]:
     codes = column.codes()
     n_levels, n_present = codes.max() + 1, np.count_nonzero(codes >= 0)
     if n_levels == 2:
-        return CATEGORY, not np.isnan(column.floats()).any()
+        return CATEGORY, np.count_nonzero(~np.isnan(column.floats())) == n_present
     is_name = n_present >= _FEWEST_IDENTIFIERS and n_levels >= _DISTINCT_SHARE_OF_NAMES * n_present
     return IDENTIFIER if is_name and not is_listed else CATEGORY, False
 
 
-def _types_of_values(counts: ValueCounts, is_time: Array, subset: FixedSubset) -> Array:
+def _types_of_values(counts: ValueCounts, positions: Array, subset: FixedSubset) -> Array:
+    is_time = subset.schema.is_time[positions]
     n_distinct, n_present = counts.n_distinct, counts.total(counts.counts)
     low, high = counts.extremes()
     is_exact = np.maximum(-low, high) < _LARGEST_EXACT_FLOAT
     is_whole = counts.total(np.floor(counts.values) < counts.values) == 0
     is_whole &= n_present >= _FEWEST_WHOLE_VALUES
+    # Rounding would destroy the fractions of a rare class that the subset missed.
+    has_unseen_fractions = np.zeros(len(positions), bool)
+    if len(subset) < subset.n_rows:
+        suspects = is_whole & ~(subset.schema.is_integer | subset.schema.is_category)[positions]
+        has_unseen_fractions[suspects] = subset.find_fractions(positions[suspects])
+    is_whole &= ~has_unseen_fractions
     is_identifier = is_whole & is_exact & ~is_time & (n_distinct == n_present)
     is_identifier &= (n_present >= _FEWEST_IDENTIFIERS) & (2 * subset.n_rows >= high - low + 1)
     # Half is enough, since one of a flag's two values may be as rare as a single row.
@@ -162,6 +179,7 @@ def _types_of_values(counts: ValueCounts, is_time: Array, subset: FixedSubset) -
     has_levels = repeats & (n_distinct <= np.minimum(_MOST_LEVELS, n_present / _ROWS_PER_LEVEL))
     # A constant needs no rule, unless rows outside the subset may differ.
     has_levels &= is_exact & (n_distinct > (len(subset) == subset.n_rows))
+    has_levels &= ~has_unseen_fractions | (n_distinct == 2)
     for index in np.flatnonzero(is_time & (n_distinct > 0)).tolist():
         times = counts.of_column(index)
         offsets = np.unique(times % SECONDS_PER_DAY)
@@ -192,7 +210,10 @@ def _flags(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -
         return NO_FLAGS
     low, high = counts.extremes()
     off_values = np.where(high == 0, 0, low)[chosen]
-    return group_flags(positions[chosen], table.numbers(positions[chosen]), off_values, False)
+    flags = group_flags(positions[chosen], table.numbers(positions[chosen]), off_values)
+    # Outside a group, a flag with gaps is a category of three levels.
+    has_gaps = counts.total(counts.counts)[chosen] < len(table)
+    return flags.only(~(has_gaps & flags.is_alone())) if has_gaps.any() else flags
 
 
 def _lone_flags(n_columns: int) -> Flags:
@@ -210,11 +231,8 @@ def _is_term_matrix(subset: FixedSubset) -> bool:
     table = subset.table
     sample = table.take(np.arange(0, len(table), -(-len(table) // _TERM_ROWS))).numbers()
     columns, values = _non_zero_cells(sample)
-    n_filled = np.bincount(columns)
-    last_value = np.zeros(len(n_filled), values.dtype)
-    last_value[columns] = values
-    # A dummy's one non-zero value is 1, or more after a scaler.
-    is_no_dummy = np.bincount(columns, (values != last_value[columns]) | (np.abs(values) < 1)) > 0
+    n_filled = np.bincount(columns, minlength=len(schema.names))
+    is_no_dummy = _is_no_dummy(columns, values, len(n_filled))
     n_terms = np.count_nonzero(is_no_dummy & (2 * n_filled < sample.shape[0]))
     if n_terms < max(_FEWEST_TERMS, 0.75 * np.count_nonzero(is_no_dummy)):
         return False
@@ -223,17 +241,23 @@ def _is_term_matrix(subset: FixedSubset) -> bool:
 
 def _term_types(numbers: Matrix, codes: Array) -> ColumnTypes:
     columns, values = _non_zero_cells(numbers)
-    is_filled, has_fraction, has_other = np.zeros((3, len(codes)), bool)
+    is_filled, has_fraction = np.zeros((2, len(codes)), bool)
     is_filled[columns] = True
     has_fraction[columns[np.floor(values) < values]] = True
     codes[is_filled & ~has_fraction] = WHOLE
-    has_other[columns[values != 1]] = True
-    dummies = np.flatnonzero(is_filled & ~has_other)
-    types = ColumnTypes(codes, is_term_matrix=True)
+    dummies = np.flatnonzero(is_filled & ~_is_no_dummy(columns, values, len(codes)))
     if not len(dummies):
-        return types
-    flags = group_flags(dummies, numbers[:, dummies], np.zeros(len(dummies)), complete_only=True)
-    return replace(types, flags=flags)
+        return ColumnTypes(codes, is_term_matrix=True)
+    flags = group_flags(dummies, numbers[:, dummies], np.zeros(len(dummies)))
+    return ColumnTypes(codes, flags=flags.only(~flags.is_alone()), is_term_matrix=True)
+
+
+def _is_no_dummy(columns: Array, values: Array, n_columns: int) -> Array:
+    """A dummy has one non-zero value, which is 1, or more after a scaler."""
+    last_values, result = np.zeros(n_columns, values.dtype), np.zeros(n_columns, bool)
+    last_values[columns] = values
+    result[columns[(values != last_values[columns]) | (np.abs(values) < 1)]] = True
+    return result
 
 
 def _non_zero_cells(numbers: Matrix) -> tuple[Array, Array]:

@@ -134,7 +134,10 @@ def sample(
     shared_job, spans = shared(job), blocks(job.plan.size, chunk_rows)
     results = [
         Blocks.sized_like([task(build, span)(shared_job) for span in spans], spans).collection(
-            writable(take(slice(0, 0), block).copy(), object_contents(block))
+            writable(
+                take(slice(0, 0), build(slice(0, min(1, job.plan.size)), job)).copy(),
+                object_contents(block),
+            )
         )
         for block, build in zip(real, (_simulate_rows, _simulate_labels), strict=False)
     ]

@@ -30,8 +30,12 @@ class DaskSource:
 
     @cached_property
     def subset(self) -> FixedSubset:
+        table = self._table
         return FixedSubset(
-            self._table.schema, len(self._table.blocks), lambda rows: self.take([rows])[0]
+            table.schema,
+            len(table.blocks),
+            lambda rows: self.take([rows])[0],
+            table.whole.has_fractions.take,
         )
 
     def extremes(self) -> tuple[Array, Array]:

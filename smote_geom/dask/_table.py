@@ -20,6 +20,7 @@ from .._tables import (
     Schema,
     Table,
     Target,
+    find_fractions,
     read_table,
 )
 from .._utils import Array, Workers, blocks, shifted
@@ -48,6 +49,7 @@ class Scan:
     has_missing: bool
     low: Array
     high: Array
+    has_fractions: Array
     row_bytes: Array
     first_row: Block
     contents: set[tuple[int, str]]
@@ -79,6 +81,11 @@ def _scan(table: Table, block: Block) -> Scan:
             )
     has_missing = table.check_and_find_missing(SERIAL)
     low, high = column_extremes(table)
+    has_fractions = np.zeros(len(low), bool)
+    # Most columns of measurements show a fraction at once.
+    for rows in (table.take(np.zeros(1, np.intp)), table):
+        floats = np.flatnonzero(~(has_fractions | schema.is_integer | schema.is_category))
+        has_fractions[floats] = find_fractions(rows, floats)
     first_row = take(np.zeros(1, np.intp), block).copy()
     return Scan(
         len(table),
@@ -86,6 +93,7 @@ def _scan(table: Table, block: Block) -> Scan:
         has_missing,
         low,
         high,
+        has_fractions,
         row_bytes(block),
         first_row,
         object_contents(block),
@@ -112,6 +120,7 @@ class DaskTable:
         if not found:
             raise ValueError("X is empty: found 0 sample(s).")
         kinds = _agreed_kinds(found)
+        _check_orders_agree(found)
         # Joining finds the dtypes of the whole table, such as floats for integers with a null.
         first_row = take(slice(0, 1), join(*(one.first_row for one in found)))
         rows = Blocks.of(
@@ -128,6 +137,7 @@ class DaskTable:
             any(one.has_missing for one in found),
             np.fmin.reduce([one.low for one in found]),
             np.fmax.reduce([one.high for one in found]),
+            np.any([one.has_fractions for one in found], axis=0),
             np.max([one.row_bytes.mean() for one in found]),
             first_row,
             set().union(*(one.contents for one in found)),
@@ -191,6 +201,17 @@ class DaskTable:
 
 def _read_again(fingerprint: Fingerprint, dtypes: Dtypes, block: Block) -> Block:
     return cast(dtypes, fingerprint.restore(block))
+
+
+def _check_orders_agree(scans: list[Scan]) -> None:
+    for position, dtypes in enumerate(
+        zip(*(getattr(one.first_row, "dtypes", ()) for one in scans), strict=True)
+    ):
+        if getattr(dtypes[0], "ordered", False) and any(dtype != dtypes[0] for dtype in dtypes):
+            raise ValueError(
+                f"{scans[0].schema.describe(position)} is ordered, but its partitions have "
+                "different categories. List them all: CategoricalDtype(categories, ordered=True)."
+            )
 
 
 def _agreed_kinds(scans: list[Scan]) -> Array:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from smote_geom import SafeCloudSampler, SmoteSimulator
 from smote_geom._tables import SparseTable
+from smote_geom._utils import spread_positions
 
 from .. import oracle
 
@@ -234,3 +235,27 @@ def test_overruling(rng):
 def test_wrong_names_and_types(parameters, message, rng):
     with pytest.raises(ValueError, match=message):
         SmoteSimulator(**parameters).fit(linked_table(rng, 30))
+
+
+@pytest.mark.parametrize("largest", [0, 4, 900])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_fractions_outside_the_subset_are_kept(largest, lazy, monkeypatch, rng):
+    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", 200)
+    X = np.column_stack([rng.integers(largest + 1, size=N), rng.normal(size=N)])
+    y = np.isin(np.arange(N), np.setdiff1d(np.arange(N), spread_positions(N, 200))[:12])
+    X[y, 0], sampler = rng.uniform(0.2, 0.4, 12), SmoteSimulator(random_state=0)
+    if lazy:
+        chunked = pytest.importorskip("dask.array").from_array(X, 100)
+        new = np.asarray(
+            pytest.importorskip("smote_geom.dask").fit_resample(sampler, chunked, y)[0]
+        )
+    else:
+        new = sampler.fit_resample(X, y)[0]
+    assert_allclose(new[N:], oracle.rows_from(X, sampler.provenance_))
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
+def test_a_categorical_of_names_leaves_none_in_the_dtype(convert, rng):
+    names = pd.Categorical([f"secret {i}" for i in np.arange(N) % 520])
+    new, _ = simulate(convert(pd.DataFrame({"name": names, "x": rng.normal(size=N)})), 5)
+    assert b"secret" not in pickle.dumps(new)

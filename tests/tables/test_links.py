@@ -115,6 +115,7 @@ def test_independent_columns_have_no_links(n_rows, repeats, rng):
     ]
     X = np.tile(np.hstack([*columns, rng.integers(50, size=shape)]), (repeats, 1))
     links = SmoteSimulator(geometry="cloud").fit(X).links_
+    # Flags that are never on together are one-hot even in repeated rows, which does no harm.
     assert [link for link in links if "one-hot" not in link or repeats == 1] == []
 
 
@@ -131,3 +132,56 @@ def test_associated_categories_share_a_donor_in_a_cloud(rng):
     assert ((new.service == "0") == (new.backup == "0")).all()
     cells = X.iloc[:, :3].to_numpy()[p.parents] == new.iloc[:, :3].to_numpy()[:, None]
     assert 0.5 < cells.all(axis=2).any(axis=1).mean() < 0.95
+
+
+def cloud_rows(X, **parameters):
+    return SmoteSimulator(geometry="cloud", random_state=0, **parameters).fit(X).sample(3000)
+
+
+def with_noise(table, rng, gaps=0.0):
+    noise = np.where(rng.random((len(table), 30)) < gaps, np.nan, rng.normal(size=(len(table), 30)))
+    return pd.DataFrame(noise).add_prefix("noise").join(table)
+
+
+@pytest.mark.parametrize("preserve", [None, "marginals"])
+def test_a_missing_number_agrees_with_its_category(preserve, rng):
+    age = np.where(rng.random(N) < 0.15, np.nan, rng.integers(18, 80, N))
+    is_joint = rng.random(N) < 0.3
+    X = pd.DataFrame(
+        {"age": age, "group": pd.cut(age, [0, 40, 99]).astype(object), "joint": is_joint}
+    )
+    X["joint_income"] = np.where(is_joint, rng.lognormal(size=N), np.nan)
+    new = cloud_rows(with_noise(X, rng), preserve=preserve, scaling="standard")
+    assert (new.age.isna() == new.group.isna()).all()
+    assert (new.joint_income.notna() == new.joint).all()
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize("form", ["shuffled", "blank"])
+def test_one_hot_groups_in_any_order_or_with_blank_rows(form, drop_first, rng):
+    codes = pd.DataFrame(rng.integers(8, size=(N, 3)), columns=list("abc")).astype(str)
+    X = pd.get_dummies(codes, dtype=float, drop_first=drop_first)
+    if form == "blank":
+        X.iloc[:5, : 8 - drop_first] = np.nan
+    new = cloud_rows(with_noise(X[rng.permutation(X.columns)] if form == "shuffled" else X, rng))
+    for name in "abc":
+        sums = new.filter(like=f"{name}_").sum(axis=1, skipna=False).dropna()
+        assert set(sums) == ({0, 1} if drop_first else {1})
+
+
+@pytest.mark.parametrize("first_level", [0, 1])
+def test_scaled_one_hot_groups_beside_rare_counts(first_level, rng):
+    groups = [np.eye(40)[rng.permutation(N) % 40][:, first_level:] for _ in range(6)]
+    X = np.hstack([*groups, rng.poisson(0.2, (N, 30))])
+    new = cloud_rows(sparse.csr_array(X / X.std(axis=0))).toarray()[:, :-30] * X.std(axis=0)[:-30]
+    assert set(new.round(9).ravel()) == {0, 1}
+    assert new.reshape(3000, 6, -1).sum(axis=2).round(9).max() == 1
+
+
+def test_an_equation_among_many_gaps_and_a_date_beside_its_month(rng):
+    X = pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"]).eval("total = a + b")
+    X = with_noise(X.mask(rng.random(X.shape) < 0.25), rng, gaps=0.2)
+    X["day"] = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=N), "D")
+    new = cloud_rows(X.assign(month=X.day.dt.month))
+    assert (new.a + new.b - new.total).abs().max() < 1e-9
+    assert (new.month == new.day.dt.month).all()

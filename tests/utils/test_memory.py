@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from smote_geom import ExactNeighbors, SmoteSimulator
+from smote_geom import ExactNeighbors, SafeCloudSampler, SmoteSimulator
 from smote_geom._utils import memory
 
 
@@ -17,6 +17,14 @@ def with_peak(call):
         return call(), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("n_columns", [4, 30])
+def test_peak_of_a_cloud_on_a_rare_class(n_columns, rng):
+    y = (np.arange(300_000) % 600 == 0).astype(int)
+    X = rng.normal(size=(300_000, n_columns)) + 3 * y[:, None]
+    output, peak = with_peak(lambda: SafeCloudSampler(n_jobs=2).fit_resample(X, y))
+    assert peak <= 1.3 * sum(array.nbytes for array in output)
 
 
 @pytest.mark.parametrize("n_columns", [4, 30])

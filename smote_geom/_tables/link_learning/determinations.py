@@ -87,12 +87,11 @@ def _determines(ordered: Array, other: Array, is_category: bool) -> bool:
     _, levels, counts = np.unique(other, return_inverse=True, return_counts=True)
     surprise = -np.log(counts / len(other))[levels[1:]]
     n_values, n_bands = (1 + np.count_nonzero(~same) for same in (repeats, agrees))
-    if (
-        len(other) >= _ROWS_PER_DETERMINING_VALUE * n_values
-        and surprise[repeats].sum() > ENOUGH_EVIDENCE
-    ):
+    has_few_bands = not is_category and n_bands <= len(other) / 10
+    has_few_values = len(other) >= _ROWS_PER_DETERMINING_VALUE * n_values
+    if (has_few_values or has_few_bands) and surprise[repeats].sum() > ENOUGH_EVIDENCE:
         return True
-    is_banded = not is_category and n_bands <= min(len(counts) + 1, len(other) / 10)
+    is_banded = has_few_bands and n_bands <= len(counts) + 1
     # Each band's edge could have lain anywhere, which costs evidence.
     return bool(
         is_banded and surprise[agrees].sum() - n_bands * np.log(len(other)) > ENOUGH_EVIDENCE

@@ -13,6 +13,8 @@ from .evidence import Evidence
 
 # Any few rows satisfy some equation, so one counts only with so many more.
 _SPARE_ROWS = 20
+# With many gaps, only some columns at a time have enough complete rows.
+_MOST_PASSES = 6
 # The share of a column's variance that an equation may leave, which allows for float32 data
 _UNEXPLAINED_VARIANCE = 1e-11
 
@@ -22,21 +24,31 @@ def equations(evidence: Evidence) -> Iterator[Link]:
     if len(numbers) < 2 or not may_be_dependent(evidence.screen[numbers]):
         return
     cells = evidence.distinct[numbers]
-    missing = np.isnan(cells)
-    # Leave out the columns with the most gaps, until enough rows are complete.
-    order = np.argsort(missing.sum(axis=1), kind="stable")
-    is_incomplete, chosen = np.zeros(cells.shape[1], bool), np.zeros(len(cells), bool)
-    for count, index in enumerate(order):
-        if np.count_nonzero(~(is_incomplete | missing[index])) <= count + _SPARE_ROWS:
-            break
-        is_incomplete |= missing[index]
-        chosen[index] = True
-    if chosen.sum() < 2:
-        return
-    complete = cells[chosen].compress(~is_incomplete, axis=1)
-    for terms, coefficients in _dependencies(complete):
-        if link := _confirmed(evidence, numbers[chosen][terms], coefficients, complete[terms, 0]):
-            yield link
+    missing, seen = np.isnan(cells), set()
+    n_gaps, is_covered = missing.sum(axis=1), np.zeros(len(cells), bool)
+    for _ in range(_MOST_PASSES):
+        # Complete columns come first, and then those that no pass has had room for.
+        chosen, is_complete = _with_enough_rows(missing, np.lexsort((is_covered, n_gaps > 0)))
+        if not (chosen & ~is_covered).any():
+            return
+        is_covered |= chosen
+        complete = cells[chosen].compress(is_complete, axis=1)
+        for terms, coefficients in _dependencies(complete):
+            variables = numbers[chosen][terms]
+            if tuple(variables) not in seen:
+                seen.add(tuple(variables))
+                if link := _confirmed(evidence, variables, coefficients, complete[terms, 0]):
+                    yield link
+
+
+def _with_enough_rows(missing: Array, order: Array) -> tuple[Array, Array]:
+    """Choose variables in this order while enough rows have them all. Return both masks."""
+    chosen, is_complete = np.zeros(len(missing), bool), np.ones(missing.shape[1], bool)
+    for index in order:
+        narrower = is_complete & ~missing[index]
+        if np.count_nonzero(narrower) > np.count_nonzero(chosen) + _SPARE_ROWS:
+            chosen[index], is_complete = True, narrower
+    return chosen, is_complete
 
 
 def may_be_dependent(cells: Array) -> bool:

@@ -82,4 +82,6 @@ def one_hot_link(positions: Array, names: Sequence[object]) -> Link:
 def _name(positions: Array, names: Sequence[object]) -> str:
     first, last = (repr(names[position]) for position in positions[[0, -1]])
     prefix = "column " if isinstance(names, range) else ""
+    if np.ptp(positions) >= len(positions):
+        return prefix + " / ".join(repr(names[position]) for position in positions)
     return prefix + (first if len(positions) == 1 else f"{first} to {last}")
