@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from .._space import MemorySource, SearchSpace, fit_space
 from .._tables import Column, ColumnTypes, DenseTable, Schema, SparseTable, Table, Variables
-from .._utils import Array, Matrix, Workers, dense
+from .._utils import Array, Matrix, Workers, cached_property, dense
 
 _LARGEST_EXACT_FLOAT = 2.0**53
 

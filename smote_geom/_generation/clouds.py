@@ -6,7 +6,7 @@ the local Gaussian of Sakho, Malherbe and Scornet (2024), without its covariance
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from .._tables import ParentMix
-from .._utils import Array, BucketSearch, Matrix, dense, entry_rows, ring_keys
+from .._utils import Array, BucketSearch, Matrix, cached_property, dense, entry_rows, ring_keys
 from .geometry import Ancestry, Balance, Geometry
 from .streams import lottery, normalized
 

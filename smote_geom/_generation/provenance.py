@@ -1,12 +1,11 @@
 """Where each new row came from."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._utils import Array
+from .._utils import Array, cached_property
 from .geometry import Ancestry
 from .plans import Plan, joined
 

@@ -1,14 +1,13 @@
 """Segments: a new row lies on the line through two parents."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from .._tables import ParentMix
-from .._utils import Array, BucketSearch, Matrix, dense
+from .._utils import Array, BucketSearch, Matrix, cached_property, dense
 from .geometry import Ancestry, Balance, Geometry
 from .streams import lottery, normalized
 

@@ -17,12 +17,11 @@ overlap no others, so A is first. Those of B, C and D do, so only their distance
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from .._utils import Array, Matrix, blocks
+from .._utils import Array, Matrix, blocks, cached_property
 from .distances import beyond_ties, rounded, squared_distances
 from .duplicates import find_duplicates
 

@@ -6,7 +6,6 @@ These functions set the sampler's fitted attributes. None of those holds a cell 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import PurePath
 from typing import TypeAlias
 
@@ -46,7 +45,7 @@ from .._tables import (
     read_table,
     read_target,
 )
-from .._utils import Array, Container, Workers, check_parameters, warn
+from .._utils import Array, Container, Workers, cached_property, check_parameters, warn
 from .strategy import requested_counts
 
 # A BaseSampler, whose module imports this one

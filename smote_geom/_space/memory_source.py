@@ -1,7 +1,6 @@
 """A table in memory as a source, searched through ``NearestNeighbors``."""
 
 from collections.abc import Callable
-from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -12,7 +11,16 @@ from sklearn.neighbors import VALID_METRICS_SPARSE
 
 from .._neighbors import ExactNeighbors, is_euclidean
 from .._tables import FixedSubset, Table
-from .._utils import Array, Matrix, Workers, check_output_fits, dense, ring_keys, take_rows
+from .._utils import (
+    Array,
+    Matrix,
+    Workers,
+    cached_property,
+    check_output_fits,
+    dense,
+    ring_keys,
+    take_rows,
+)
 from .column_statistics import column_extremes
 from .source import Search
 

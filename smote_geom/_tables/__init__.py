@@ -1,6 +1,5 @@
 """Read the caller's table, learn its column types and links, and build rows in its own dtypes."""
 
-from .associations import associations, information_shares
 from .column_types import (
     CATEGORY,
     CONTINUOUS,
@@ -15,6 +14,7 @@ from .interpolation import interpolate
 from .labels import LabelStorage, Target, class_index, one_class, read_target
 from .links import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation
 from .matrix_table import DenseTable, SparseTable
+from .mutual_information import associations, information_shares
 from .one_hot import flags_on
 from .parent_mix import ParentMix
 from .reading import ColumnSelection, positions_of, read_table

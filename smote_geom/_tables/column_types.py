@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from .._utils import Array, BucketSearch, SavedCompactly
+from .._utils import Array, BucketSearch, SavedCompactly, cached_property
 from .columns import Column
 
 TYPE_NAMES = ("continuous", "whole", "levels", "category", "identifier")

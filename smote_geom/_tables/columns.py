@@ -5,13 +5,12 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from .._utils import Array, Container
+from .._utils import Array, Container, cached_property
 from .interpolation import Bounds, has_hard_limits, interpolate, to_floats
 from .parent_mix import ParentMix
 

@@ -1,7 +1,6 @@
 """Tables of one numeric or boolean dtype, dense or sparse, handled many columns at a time."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from .._utils import (
     Matrix,
     Workers,
     blocks,
+    cached_property,
     dense,
     entry_rows,
     is_moderate,

@@ -5,12 +5,11 @@ serves a dense block, the entries of a sparse one, or a single column.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from .._utils import Array, SavedCompactly, ring_keys
+from .._utils import Array, SavedCompactly, cached_property, ring_keys
 from .column_types import CATEGORY, LEVELS, WHOLE, ColumnTypes
 from .interpolation import Bounds, interpolate
 from .links import CheckedLink, Link

@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._utils import Array, single_threaded_blas
-from .associations import associations
 from .column_types import WHOLE, ColumnTypes
 from .link_learning import learn_links, may_have_links, one_hot_link
 from .links import CheckedLink, Link, Order
+from .mutual_information import associations
 from .reading import positions_of
 from .row_rules import COPIED, HEAVIEST_PARENT, RowRules
 from .subset import FixedSubset

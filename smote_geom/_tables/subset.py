@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from .._utils import Array, blocks, spread_positions
+from .._utils import Array, blocks, cached_property, spread_positions
 from .table import Schema, Table
 
 SUBSET_ROWS = 100_000

@@ -3,12 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, Literal, Self, TypeVar
 
 import numpy as np
 
-from .._utils import LARGEST_VALUE, Array, Container, Matrix, SavedCompactly, Workers
+from .._utils import (
+    LARGEST_VALUE,
+    Array,
+    Container,
+    Matrix,
+    SavedCompactly,
+    Workers,
+    cached_property,
+)
 from .columns import Column
 from .parent_mix import ParentMix
 from .row_rules import RowRules

@@ -1,12 +1,11 @@
 """The distinct values of many columns at once, for dense and sparse matrices alike."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from .._utils import Array, Matrix, blocks
+from .._utils import Array, Matrix, blocks, cached_property
 
 
 @dataclass(frozen=True)

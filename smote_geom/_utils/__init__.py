@@ -1,6 +1,7 @@
 """Plumbing that knows nothing of SMOTE: threads, memory, warnings, parameters and matrices."""
 
 from .bucket_search import BucketSearch
+from .caching import cached_property
 from .matrices import (
     LARGEST_VALUE,
     add_rows_in_turn,
@@ -54,6 +55,7 @@ __all__ = [
     "accepts",
     "add_rows_in_turn",
     "blocks",
+    "cached_property",
     "canonical_csr",
     "check_covariance_fits",
     "check_fits",

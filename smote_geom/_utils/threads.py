@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from .caching import cached_property
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
@@ -82,17 +82,6 @@ class _BlasLimiter:
         self._lock.release()
 
 
-def _unlock_cached_properties() -> None:
-    """Before Python 3.12, each has one lock for all instances, which a lost thread may hold."""
-    library = __name__.partition(".")[0]
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(library)]
-    for module in filter(None, modules):
-        for owner in filter(inspect.isclass, vars(module).values()):
-            for member in vars(owner).values():
-                if isinstance(member, cached_property):
-                    vars(member)["lock"] = threading.RLock()
-
-
 single_threaded_blas = _BlasLimiter()
 
 if sys.platform != "win32":
@@ -109,7 +98,6 @@ if sys.platform != "win32":
         after_in_child=_generator_lock.release,
     )
     if sys.version_info < (3, 12):
-        os.register_at_fork(after_in_child=_unlock_cached_properties)
 
 
 def blocks(size: int, step: int) -> list[slice]:

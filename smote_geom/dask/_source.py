@@ -1,6 +1,5 @@
 """A partitioned table as a source for fitting."""
 
-from functools import cached_property
 from math import ceil
 
 import dask
@@ -10,7 +9,7 @@ from dask.system import CPU_COUNT
 
 from .._space import Search, without_self
 from .._tables import FixedSubset, Table
-from .._utils import Array, blocks, query_keys, ring_keys
+from .._utils import Array, blocks, cached_property, query_keys, ring_keys
 from ._blocks import Blocks
 from ._search import lazy_search
 from ._sizes import check_chunk_count

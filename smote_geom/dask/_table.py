@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Self, TypeAlias
 
@@ -23,7 +23,7 @@ from .._tables import (
     find_fractions,
     read_table,
 )
-from .._utils import Array, Workers, blocks, shifted
+from .._utils import Array, Workers, blocks, cached_property, shifted
 from ._blocks import Blocks, join, shared, take, task
 from ._dtypes import Dtypes, cast, object_contents, other_dtypes, writable
 from ._repeatable import Fingerprint

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ..._utils import Array, ring_keys, spread_positions
+from ..._utils import Array, cached_property, ring_keys, spread_positions
 from ..links import Link, OneHot
 from ..table import Schema
 from ..variables import Variables
