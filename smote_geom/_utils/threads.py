@@ -1,6 +1,5 @@
 """Run blocks of NumPy work on threads, with BLAS held to one thread meanwhile."""
 
-import inspect
 import os
 import sys
 import threading
@@ -8,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from .caching import cached_property
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from numpy.random.mtrand import get_bit_generator
 from threadpoolctl import ThreadpoolController
+
+from .caching import cached_property
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -97,7 +97,6 @@ if sys.platform != "win32":
         after_in_parent=_generator_lock.release,
         after_in_child=_generator_lock.release,
     )
-    if sys.version_info < (3, 12):
 
 
 def blocks(size: int, step: int) -> list[slice]:
