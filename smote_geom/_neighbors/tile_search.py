@@ -50,7 +50,8 @@ def search_tiles(
         mirror = np.flatnonzero((lower <= radii[point]) & (point < strip.start))
         return np.concatenate([packed, hits.pack(point[mirror], query[mirror], lower[mirror])])
 
-    cost = len(queries) * (len(points) * pair_nanoseconds / 2 + 500)
+    pairs = len(points) * pair_nanoseconds / (2 if symmetric else 1)
+    cost = len(queries) * (pairs + 2 * NANOSECONDS_PER_HIT * ranking.wanted)
     # The last strips of a self-search are the longest, so they start first.
     found = workers.map(scan, _strips(queries)[::-1], cost, "Neighbours")
     return np.concatenate([pending[given_up], hits.settle(ranking, found, radii, workers)])
@@ -68,7 +69,7 @@ def _radii(
     share = np.sqrt(k * NANOSECONDS_PER_HIT / (len(points) * pair_nanoseconds))
     size = int(min(1, max(share, _SMALLEST_SAMPLE_SHARE)) * len(points))
     sample = points.take(spread_positions(len(points), max(size, n_groups(k)))).for_upper_bounds()
-    cost = len(queries) * (len(sample) * pair_nanoseconds + 200)
+    cost = len(queries) * (len(sample) * pair_nanoseconds + 8 * n_groups(k))
     return np.concatenate(
         workers.map(lambda part: safe_radii(queries.take(part), sample, k), _strips(queries), cost)
     )

@@ -19,6 +19,7 @@ from .._utils import (
     row_size,
     take_rows,
 )
+from .column_types import CONTINUOUS
 from .columns import Column, NumpyColumn
 from .parent_mix import ParentMix
 from .row_rules import COPIED, RowRules
@@ -105,7 +106,13 @@ class DenseTable(MatrixTable):
             else:
                 request.parents.fill(target, request.rules, request.mix(part))
 
-        workers.map(fill, tasks, 1.2 * output.size + 10 * len(output))
+        # Clouds and column types take about four times as long for each cell.
+        n_slow = sum(
+            one.size
+            for one in requests
+            if one.rules.low is not None or one.rules.used_treatments != [CONTINUOUS]
+        )
+        workers.map(fill, tasks, (1.2 * n_columns + 10) * (len(output) + 3 * n_slow))
         return self.schema.restore(output)
 
     def fill(self, target: Array, rules: RowRules, mix: ParentMix) -> None:
