@@ -84,7 +84,11 @@ class Levels:
         """Lay the i-th column's range onto [2i, 2i + 1], so that one search serves all columns."""
         index = np.searchsorted(self.positions, columns)
         low, high = self.values[self.starts[index]], self.values[self.starts[index + 1] - 1]
-        return 2 * index + (np.clip(values, low, high) - low) / np.where(high > low, high - low, 1)
+        keys = np.minimum(np.maximum(values, low), high)
+        keys -= low
+        keys /= np.where(high > low, high - low, 1)
+        keys += 2 * index
+        return keys
 
     @cached_property
     def _search(self) -> BucketSearch:

@@ -31,12 +31,12 @@ def interpolate(
 ) -> Array:
     """Mix the parents' cells in their own dtype. Where any is NaN, take the heaviest parent's.
 
-    ``whole`` moves by whole numbers or whole days. ``moderate`` promises that nothing is NaN
-    or can overflow, and allows overwriting ``cells``.
+    ``whole`` moves by whole numbers or whole days. ``moderate`` skips the care for NaN
+    and overflow, and allows overwriting all cells but the heaviest parent's.
     """
     kind = cells.dtype.kind
     if kind == "f":
-        values = _whole_floats(cells, pulls) if whole else _floats(cells, pulls, moderate)
+        values = (_whole_floats if whole else _floats)(cells, pulls, moderate)
         if bounds is not None:
             np.maximum(values, bounds[0].astype(values.dtype), out=values)
             np.minimum(values, bounds[1].astype(values.dtype), out=values)
@@ -85,7 +85,8 @@ def _object_to_float(value: Any) -> float:
 
 def _step(cells: Array, pulls: Array) -> Array:
     """The way from the heaviest parent to the new value."""
-    return _added_in_turn((cells[1:] - cells[0]) * pulls)
+    ways = cells[1:] - cells[0]
+    return _added_in_turn(np.multiply(ways, pulls, out=ways if ways.dtype == float else None))
 
 
 def _added_in_turn(terms: Array) -> Array:
@@ -114,10 +115,13 @@ def _floats(cells: Array, pulls: Array, moderate: bool) -> Array:
     return values
 
 
-def _whole_floats(cells: Array, pulls: Array) -> Array:
+def _whole_floats(cells: Array, pulls: Array, moderate: bool) -> Array:
     """The step is rounded first, as in an integer column, so both give the same values."""
     wide = cells.astype(np.float64, copy=False)
-    return _narrowed(np.rint(wide[0] + np.rint(_step(wide, pulls))), cells[0])
+    values = np.rint(_step(wide, pulls))
+    values += wide[0]
+    np.rint(values, out=values)
+    return values.astype(cells.dtype, copy=False) if moderate else _narrowed(values, cells[0])
 
 
 def _narrowed(values: Array, heaviest: Array) -> Array:

@@ -94,8 +94,10 @@ class RowRules(SavedCompactly):
         return mix.parents[0][:, None] if slots is None else mix.parents[slots, rows]
 
     def nearest_levels(self, floats: Array, pulls: Array, columns: Array) -> Array:
-        """See ``Levels.nearest``. ``floats`` are the parents' cells."""
-        return self.types.levels.nearest(interpolate(floats, pulls), floats[0], columns)
+        """See ``Levels.nearest``. ``floats`` are the parents' cells, and are overwritten."""
+        # A missing cell just makes the mix NaN, and no level is nearer to that.
+        mixed = interpolate(floats, pulls, moderate=True)
+        return self.types.levels.nearest(mixed, floats[0], columns)
 
     def matrix_cells(
         self,

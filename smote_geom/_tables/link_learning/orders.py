@@ -10,6 +10,8 @@ from ..links import Link, Order
 from .evidence import ENOUGH_EVIDENCE, Evidence
 
 _FIRST_ROWS = 24
+# Enough to estimate how much two columns overlap
+_QUANTILES = 200
 
 
 def orders(evidence: Evidence) -> Iterator[Link]:
@@ -25,7 +27,8 @@ def orders(evidence: Evidence) -> Iterator[Link]:
         # Paired at random, this share of the rows would break the order.
         low, high = ordered[lower], ordered[upper]
         overlap = low[low.searchsorted(high[0], "right") :]
-        share = high.searchsorted(overlap).sum() / (len(low) * len(high))
+        step = 1 + len(overlap) // _QUANTILES
+        share = step * high.searchsorted(overlap[step // 2 :: step]).sum() / (len(low) * len(high))
         if share * cells.shape[1] > ENOUGH_EVIDENCE and not (cells[lower] > cells[upper]).any():
             found[lower, upper] = share * (cells[lower] <= cells[upper]).sum() > ENOUGH_EVIDENCE
     # Where a <= b <= c and b is never missing, a <= c follows. Equal columns imply nothing.
