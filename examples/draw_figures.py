@@ -23,6 +23,22 @@ def spokes():
     return ax
 
 
+def spokes_and_cloud():
+    rng = np.random.default_rng(4)
+    across = rng.uniform(-2, 2, 30)
+    real = np.column_stack([across, np.sin(1.3 * across) + 0.3 * rng.normal(size=30)])
+    _, axes = plt.subplots(1, 2, figsize=(11, 4.2), sharex=True, sharey=True, layout="constrained")
+    titles = {"segment": "rows lie on spokes", "cloud": "rows fill the space"}
+    for ax, (geometry, title) in zip(axes, titles.items(), strict=True):
+        simulator = SmoteSimulator(geometry=geometry, k_neighbors=4, random_state=0)
+        new = simulator.fit(real).sample(4_000)
+        ax.scatter(*new.T, c=ORANGE, s=4, alpha=0.5, linewidths=0, label="new rows")
+        ax.scatter(*real.T, c=BLUE, s=22, label="real rows")
+        ax.set_title(f'geometry="{geometry}": {title}')
+    axes[0].legend()
+    return axes[0]
+
+
 def overlapping_classes():
     rng = np.random.default_rng(3)
     y = np.repeat(["common", "rare"], [130, 26])
@@ -89,5 +105,13 @@ def choosing_k():
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in (spokes, safe_level, safe_level_cases, preserve, report, choosing_k):
+    for draw in (
+        spokes,
+        spokes_and_cloud,
+        safe_level,
+        safe_level_cases,
+        preserve,
+        report,
+        choosing_k,
+    ):
         draw().figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
