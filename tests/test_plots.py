@@ -52,9 +52,10 @@ def test_names_are_not_typeset(data):
     X, figure = pd.DataFrame(data[0][:, :2], columns=[name, "b"]), Figure()
     axes = figure.subplots(4)
     plot_geometry(SmoteSimulator(), X, np.where(data[1] == 1, name, "other"), ax=axes[0])
-    fidelity_report(X, X[:50]).plot(axes=axes[1:])
+    fidelity_report(X, X.assign(b=X[name])).plot(axes=axes[1:])
     figure.draw_without_rendering()
     assert axes[0].get_xlabel() == axes[1].get_yticklabels()[0].get_text() == name
+    assert name in axes[2].get_legend().get_texts()[0].get_text()
 
 
 def test_selection_marks_its_choice(versicolor):
@@ -62,3 +63,22 @@ def test_selection_marks_its_choice(versicolor):
     scores, errors = selection.plot(axes=Figure().subplots(2))
     assert scores.get_legend().get_texts()[0].get_text() == f"chosen: k = {selection.best_k_}"
     assert_array_equal(errors.lines[0].get_ydata(), selection.variance_error_)
+
+
+def test_report_shows_the_worst_pairs_and_novelty_of_categories(rng):
+    real = np.repeat(rng.choice(list("abc"), (200, 1)), 3, axis=1)
+    report = fidelity_report(real, rng.permuted(real, axis=0))
+    columns, pairs, novelty = report.plot(axes=Figure().subplots(3))
+    assert [text.get_text() for text in columns.texts] == ["0.0"] * 3
+    assert len(pairs.collections[0].get_offsets()) == 3
+    worst = report.worst_pairs[0]
+    assert pairs.get_legend().get_texts()[0].get_text() == f"1: {worst.first} and {worst.second}"
+    medians = [line.get_xdata()[50] for line in novelty.lines]
+    assert medians == [report.closest_real_distance, report.real_spacing]
+
+
+def test_tiny_reports_are_drawn():
+    figure = Figure()
+    axes = fidelity_report([[0.0]], [[1.0]]).plot(axes=figure.subplots(3))
+    figure.draw_without_rendering()
+    assert axes[1].texts[0].get_text() == "One column has no pairs."

@@ -1,19 +1,14 @@
 """How far the statistics of new rows are from the real ones. Arguments are a coding's cells."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
 from .._space import ColumnStatistics
-from .._tables import CATEGORY, Variables, information_shares
 from .._utils import Array, Matrix, spread_positions
 from .coding import Coding
-from .noise import Rows
 
-MOST_ASSOCIATION_ROWS = 20_000
 MOST_CORRELATED_COLUMNS = 200
-_BINS = 8
 
 
 def mean_of_defined(values: Array) -> float:
@@ -27,12 +22,23 @@ def deviations(numbers: Matrix) -> Array:
     return np.where(np.isnan(statistics.low), np.nan, statistics.deviations())
 
 
-def variance_error(real: Matrix, new: Matrix) -> float:
-    """The mean relative change of variance, over the columns that vary in ``real``."""
+def variance_ratios(real: Matrix, new: Matrix) -> Array:
+    """New variance over real variance, for the columns where that is defined."""
     if not real.shape[1]:
-        return np.nan
+        return np.empty(0)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        return mean_of_defined(np.abs((deviations(new) / deviations(real)) ** 2 - 1))
+        ratios = (deviations(new) / deviations(real)) ** 2
+    return ratios[np.isfinite(ratios)]
+
+
+def variance_error(real: Matrix, new: Matrix) -> float:
+    return mean_of_defined(np.abs(variance_ratios(real, new) - 1))
+
+
+def variance_kept(real: Matrix, new: Matrix) -> float:
+    """The median ratio. It shows a general shrinkage that one heavy tail hides in the mean."""
+    ratios = variance_ratios(real, new)
+    return float(np.median(ratios)) if len(ratios) else np.nan
 
 
 def correlations(numbers: Array) -> Array:
@@ -82,44 +88,3 @@ def column_distances(real: Array, new: Array, is_category: Array) -> Array:
             total_variation = np.abs(np.diff(gaps, prepend=0)).sum() / 2
             distances[index] = total_variation if is_category[index] else np.abs(gaps).max()
     return distances
-
-
-@dataclass(frozen=True)
-class BinnedRows:
-    """A bounded number of a table's rows, with each number replaced by its bin."""
-
-    variables: Variables
-
-    @classmethod
-    def of_both(cls, coding: Coding, real: Matrix, new: Matrix) -> tuple[Self, Self]:
-        """Both tables get the real one's bins, so that a shifted edge is not taken for a change."""
-        tables = (
-            cells[spread_positions(cells.shape[0], MOST_ASSOCIATION_ROWS)] for cells in (real, new)
-        )
-        both = coding.variables(*tables)
-        for index in np.flatnonzero(~both[0].is_category):
-            edges = _bin_edges(both[0].cells[index])
-            for cells in (variables.cells[index] for variables in both):
-                cells[:] = np.where(np.isnan(cells), np.nan, np.searchsorted(edges, cells))
-        types = np.full(len(both[0]), CATEGORY)
-        return cls(replace(both[0], types=types)), cls(replace(both[1], types=types))
-
-    def __len__(self) -> int:
-        return self.variables.cells.shape[1]
-
-    def associations(self, rows: Rows = slice(None)) -> Array:
-        """From 0 for independent columns to 1 where one determines the other.
-
-        Information grows with the square of a weak correlation, so its root is easier to read.
-        """
-        if not len(self.variables):
-            return np.empty((0, 0))
-        shares = information_shares(replace(self.variables, cells=self.variables.cells[:, rows]))
-        return np.sqrt(np.minimum(shares, 1))
-
-
-def _bin_edges(cells: Array) -> Array:
-    """Cut between values, into bins of about equal counts."""
-    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-    steps = np.flatnonzero(np.diff((np.cumsum(counts) - counts / 2) * _BINS // counts.sum()))
-    return (values[steps] + values[steps + 1]) / 2

@@ -52,7 +52,11 @@ def _draw_columns(report: "FidelityReport", ax: "Axes") -> None:
     if has_variances:
         ax.barh(places - 0.2, changes, 0.4, color=NEW_COLOR, label="change of variance")
     label = "distance between distributions"
-    ax.barh(places + 0.2 * has_variances, distances, 0.4, color=_SECOND_COLOR, label=label)
+    bars = ax.barh(places + 0.2 * has_variances, distances, 0.4, color=_SECOND_COLOR, label=label)
+    if not has_variances:
+        # Bars of length 0 would leave the panel looking empty.
+        ax.bar_label(bars, fmt="%.1f", padding=3)
+        ax.margins(x=0.12)
     ax.axvline(0, color=GUIDE_COLOR, linewidth=1)
     low, high = ax.get_xlim()
     ax.set_xlim(min(low, -10 * has_variances), max(high, 10))
@@ -75,13 +79,13 @@ def _draw_pairs(report: "FidelityReport", ax: "Axes") -> None:
         place = pair.real, pair.synthetic
         label = f"{number}: {_shortened(pair.first)} and {_shortened(pair.second)}"
         ax.scatter(*place, s=60, facecolor="none", edgecolor="black", label=label, clip_on=False)
-        offset = [(6, 5), (-12, 5), (6, -11)][number - 1]
+        offset = [(5, 6), (8, -3), (-11, 6)][number - 1]
         ax.annotate(str(number), place, offset, textcoords="offset points")
     ax.set(title="Association of each pair of columns", xlim=(0, end), ylim=(0, end))
     ax.set(xlabel="real rows", ylabel="new rows")
     if report.worst_pairs:
         _legend_below(ax)
-    else:
+    if not len(real):
         ax.text(0.05, 0.9, "One column has no pairs.", transform=ax.transAxes)
 
 
@@ -98,8 +102,10 @@ def _draw_novelty(report: "FidelityReport", ax: "Axes") -> None:
     _legend_below(ax)
 
 
-def _legend_below(ax: "Axes") -> None:
-    legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), frameon=False)
+def _legend_below(ax: "Axes", n_columns: int = 1) -> None:
+    legend = ax.legend(
+        loc="upper center", bbox_to_anchor=(0.5, -0.14), frameon=False, ncols=n_columns
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
 
@@ -111,7 +117,7 @@ def _shortened(name: object) -> str:
 
 def draw_selection(selection: "KSelection", axes: Panels | None) -> Panels:
     if axes is None:
-        axes = new_axes(2, (10, 3.8))
+        axes = new_axes(2, (10, 4.4))
     scores, errors = axes
     ks, kept = selection.k_values_, selection.keeps_variance_
     excess = selection.energy_distance_ - selection.energy_distance_[kept].min()
@@ -140,5 +146,5 @@ def draw_selection(selection: "KSelection", axes: Panels | None) -> Panels:
         label = "ruled out by its variance error"
         scores.plot(ks[~kept], excess[~kept], "X", color=NEW_COLOR, ms=10, zorder=3, label=label)
     for ax in axes:
-        ax.legend(fontsize="small")
+        _legend_below(ax, n_columns=2)
     return axes

@@ -161,13 +161,11 @@ def select_k(
 
     trials = Trials(simulator, table, coding, classes, ks)
     scores = np.array([trials.energy_distances(*fold) for fold in folds])
-    return _choose(
-        np.array(ks),
-        scores,
-        trials.statistics(all_rows),
-        trials.variance_noise(all_rows),
-        list(dict.fromkeys(notes)),
-    )
+    statistics, noise = trials.statistics(all_rows), trials.variance_noise(all_rows)
+    if simulator.preserve is None and (statistics[0] > noise).all():
+        mode = "moments" if table.schema.storage == "sparse" else "marginals"
+        notes.append(f"To keep the variances, pass simulator=SmoteSimulator(preserve={mode!r}).")
+    return _choose(np.array(ks), scores, statistics, noise, list(dict.fromkeys(notes)))
 
 
 def _fix_identifiers(simulator: SmoteSimulator, coding: Coding) -> None:

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from .._utils import Array
 
-Rows: TypeAlias = Array | slice
-
 # Each limit is this many standard deviations from the fresh score. The errors are skewed and a
 # report has a dozen measures, so three would raise false alarms: see docs/checking.md.
 STANDARD_DEVIATIONS = 4
-_SPLITS = 16
 _MOST_SPLIT_ROWS = 5_000
 
 
@@ -33,29 +29,40 @@ class Score:
 
 def error_score(
     value: float,
-    error_between: Callable[[Rows, Rows], float],
+    error_between: Callable[[Array, Array], float],
     n_real: int,
     n_new: float,
+    *,
+    n_drawn_from: int | None = None,
     harmless: float = 0.0,
+    n_splits: int = 16,
 ) -> Score:
-    """Measure the error between disjoint sets of real rows, and scale it to the tables' sizes.
+    """Measure the error between disjoint sets of rows, and scale it to the tables' sizes.
 
-    An error between samples of a and b rows is proportional to sqrt(1/a + 1/b). An excess over
-    the fresh score of up to ``harmless`` is never flagged, however many rows there are.
+    An error between samples of a and b rows is proportional to sqrt(1/a + 1/b).
+
+    Parameters
+    ----------
+    error_between : callable
+        Takes two arrays of positions below ``n_drawn_from``, which by default is ``n_real``.
+    harmless : float
+        So much above the fresh score is never flagged, however many rows there are.
     """
-    second = int(min(n_new, n_real // 2, _MOST_SPLIT_ROWS))
-    first = min(n_real - second, _MOST_SPLIT_ROWS)
-    if second < 2 or np.isnan(value):
+    n_rows = n_drawn_from or n_real
+    second = int(min(n_new, max(n_rows // 2, n_rows - n_real), _MOST_SPLIT_ROWS))
+    first = min(n_real, n_rows - second, _MOST_SPLIT_ROWS)
+    if min(first, second) < 2 or np.isnan(value):
         return Score(value)
     rng = np.random.default_rng(0)
-    splits = (rng.choice(n_real, first + second, replace=False) for _ in range(_SPLITS))
+    splits = (rng.choice(n_rows, first + second, replace=False) for _ in range(n_splits))
     errors = np.array([error_between(rows[:first], rows[first:]) for rows in splits])
     errors = errors[np.isfinite(errors)]
     if len(errors) < 2:
         return Score(value)
     errors *= np.sqrt((1 / n_real + 1 / n_new) / (1 / first + 1 / second))
     excess = max(harmless, STANDARD_DEVIATIONS * errors.std(ddof=1))
-    return Score(value, float(errors.mean()), float(errors.mean() + excess))
+    # One outlier can make a split's error huge, so the typical error is the median.
+    return Score(value, float(np.median(errors)), float(errors.mean() + excess))
 
 
 def share_score(new_marks: Array, real_marks: Array) -> Score:

@@ -1,6 +1,6 @@
 """How much new rows give away: copies, repeated identifiers, and closeness to real rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,7 +44,15 @@ def category_copies(categories: Array, n_real: int) -> Score:
     """Rows whose categories single out one real row."""
     if not categories.shape[1]:
         return Score()
-    return share_score(*(counts == 1 for counts in match_counts(categories, n_real)))
+    new_counts, real_counts = match_counts(categories, n_real)
+    score = share_score(new_counts == 1, real_counts == 1)
+    # Rows that merely ignore how columns go together land on rare combinations by accident.
+    real = categories[:n_real]
+    shuffled = np.random.default_rng(0).permuted(real, axis=0)
+    by_accident = share_score(
+        new_counts == 1, match_counts(np.vstack([real, shuffled]), n_real)[0] == 1
+    )
+    return replace(score, limit=max(score.limit, by_accident.limit))
 
 
 def repeated_identifiers(identifiers: Array, n_real: int) -> Score:

@@ -29,6 +29,9 @@ _FIDELITY = {
     "variance_error": Measure(
         "Variance error", ".1%", "mean change of a column's variance", "change the variances"
     ),
+    "variance_kept": Measure(
+        "Variance kept", ".1%", "in the median column", "shrink the variances"
+    ),
     "correlation_error": Measure(
         "Correlation error", ".3f", "mean change of a correlation", "change the correlations"
     ),
@@ -98,6 +101,8 @@ def report_verdict(report: "FidelityReport") -> str:
         return [one.fault for name, one in measures.items() if name in report.flagged]
 
     changes, leaks = faults(_FIDELITY), faults(_CLOSENESS)[:1] + faults(_IDENTITY)
+    if "variance_kept" in report.flagged:
+        changes = [fault for fault in changes if fault != MEASURES["variance_error"].fault]
     if not changes and not leaks:
         if min(report.n_real, report.n_synthetic) < _FEWEST_ROWS_FOR_A_PASS:
             return "Nothing is flagged, but so few rows would hide most faults."
@@ -194,17 +199,20 @@ def selection_page(selection: "KSelection") -> Page:
     }
     columns = {name: one for name, one in columns.items() if not all(map(math.isnan, one[0]))}
     rows = [["k", *columns, ""]]
+    otherwise = "worse" if selection.k_matters_ else "nearly tied"
     for index, k in enumerate(selection.k_values_):
         cells = [_number(values[index], form) for values, form in columns.values()]
-        standing = "tied" if selection.is_tied_[index] else "worse"
+        standing = "tied" if selection.is_tied_[index] else otherwise
         standing = standing if selection.keeps_variance_[index] else "ruled out"
         rows.append([str(k), *cells, "chosen" if k == selection.best_k_ else standing])
     chosen = 1 + selection.k_values_.tolist().index(selection.best_k_)
     grid = Grid(">" * (len(columns) + 1) + "<", rows, (chosen,))
-    rule = (
-        "A k is ruled out by its variance error. Of the others, the largest that ties with the "
-        "lowest energy distance to held-out rows is chosen."
-    )
+    rule = "The largest k that ties with the lowest energy distance to held-out rows is chosen."
+    if not selection.keeps_variance_.all():
+        rule += (
+            " A k is ruled out by its variance error; the data's own sampling noise is "
+            f"{_number(selection.variance_noise_, '.1%')}."
+        )
     return Page(
         f"Best k: {selection.best_k_}", selection.verdict_, [grid], [rule, *selection.notes_]
     )
@@ -224,10 +232,7 @@ def selection_verdict(selection: "KSelection") -> str:
         first = f"k = {selection.best_k_} comes as close to held-out rows as any k{among}."
     if not error > noise:
         return first
-    return (
-        f"{first} Every k has a variance error beyond the data's sampling noise of {noise:.1%}. "
-        "The setting that keeps variances is preserve='marginals'."
-    )
+    return f"{first} Every k has a variance error beyond the data's sampling noise of {noise:.1%}."
 
 
 def _number(value: float, form: str) -> str:

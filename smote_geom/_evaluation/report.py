@@ -1,7 +1,7 @@
 """Measure how closely a synthetic table follows a real one, and how new its rows are."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ from . import errors, figures, novelty, pages, rendering, validity
 from .coding import Coding
 from .detection import FEWEST_DETECTION_ROWS, MOST_DETECTION_ROWS, detection_auc
 from .noise import Score, error_score, share_score
+from .pairs import MOST_ASSOCIATION_ROWS, AssociationChanges, binned
 
 _NAMED_PAIRS = 5
 # With very many rows, errors this far above those of fresh rows would otherwise be flagged.
@@ -86,10 +87,13 @@ class FidelityReport:
     n_real, n_synthetic, n_holdout : int
     variance_error : float
         The mean over numeric columns of ``|synthetic variance / real variance - 1|``.
+    variance_kept : float
+        The median over numeric columns of ``synthetic variance / real variance``.
     correlation_error : float
         The mean absolute difference between correlations.
     association_error : float
-        The same for associations, which cover columns of all types.
+        The same for associations, which cover columns of all types. A rise within what the real
+        rows show by chance counts as no change.
     distribution_error : float
         The mean over columns of their ``distance``.
     missing_error : float
@@ -113,7 +117,7 @@ class FidelityReport:
         corrected so that chance gives 0.5 whatever the sizes.
     columns : list of ColumnFidelity
     worst_pairs : list of PairFidelity
-        The five pairs whose association changed most, the worst first.
+        Up to five pairs whose association changed most, the worst first.
     links : dict
         Each link's description, and the share of synthetic rows that break it.
     real_correlations, synthetic_correlations : ndarray of shape (n_numeric, n_numeric)
@@ -132,6 +136,7 @@ class FidelityReport:
     n_synthetic: int
     n_holdout: int
     variance_error: float
+    variance_kept: float
     correlation_error: float
     association_error: float
     distribution_error: float
@@ -238,8 +243,9 @@ class _Comparison:
 
     def report(self, links: list[Link]) -> FidelityReport:
         columns = self.compare_columns()
+        self.compare_variances()
         real_correlations, new_correlations = self.compare_correlations()
-        names, real_associations, new_associations = self.compare_associations()
+        names, associations = self.compare_associations()
         broken_shares = self.check_links(links)
         self.count_copies()
         distances, spacings = self.measure_distances()
@@ -254,12 +260,12 @@ class _Comparison:
             n_holdout=0 if self.holdout is None else len(self.holdout),
             real_spacing=scores["closest_real_distance"].fresh,
             columns=columns,
-            worst_pairs=_worst_pairs(names, real_associations, new_associations),
+            worst_pairs=_worst_pairs(names, associations),
             links=broken_shares,
             real_correlations=real_correlations,
             synthetic_correlations=new_correlations,
-            real_associations=real_associations,
-            synthetic_associations=new_associations,
+            real_associations=associations.real,
+            synthetic_associations=associations.new,
             associated_columns=names,
             distance_percentiles=np.percentile(distances, range(101)),
             spacing_percentiles=np.percentile(spacings, range(101)),
@@ -268,16 +274,41 @@ class _Comparison:
         )
 
     def score_error(
-        self,
-        value: float,
-        error: Callable[[Array, Array], float],
-        columns: Array,
-        harmless: float = _HARMLESS_ERROR,
+        self, value: float, error: Callable[[Array, Array], float], columns: Array
     ) -> Score:
         real = np.ascontiguousarray(self.real[:, columns])
         return error_score(
-            value, lambda a, b: error(real[a], real[b]), len(real), len(self.new), harmless
+            value,
+            lambda a, b: error(real[a], real[b]),
+            len(real),
+            len(self.new),
+            harmless=_HARMLESS_ERROR,
         )
+
+    def compare_variances(self) -> None:
+        real, new = (cells[:, self.coding.numeric] for cells in (self.real, self.new))
+        both = np.ascontiguousarray(np.vstack([real, new]))
+
+        def score(error: Callable[[Array, Array], float], n_drawn_from: int) -> Score:
+            return error_score(
+                error(real, new),
+                lambda a, b: error(both[a], both[b]),
+                len(real),
+                len(new),
+                n_drawn_from=n_drawn_from,
+                harmless=_HARMLESS_VARIANCE_ERROR,
+            )
+
+        # Fresh rows can hold an outlier that the real ones lack. Only splits of both show that.
+        among_real, among_both = (score(errors.variance_error, n) for n in (len(real), len(both)))
+        limit = float(np.maximum(among_real.limit, among_both.limit))
+        self.scores["variance_error"] = replace(among_real, limit=limit)
+        kept = errors.variance_kept(real, new)
+        if not np.isnan(kept):
+            change = score(lambda a, b: abs(errors.variance_kept(a, b) - 1), len(real))
+            self.scores["variance_kept"] = Score(
+                kept, 1.0, 1 / (1 + change.limit), lower_is_worse=True
+            )
 
     def compare_columns(self) -> list[ColumnFidelity]:
         schema, compared, numeric = self.coding.schema, self.coding.compared, self.coding.numeric
@@ -290,12 +321,6 @@ class _Comparison:
             errors.mean_of_defined(distances),
             lambda a, b: errors.mean_of_defined(errors.column_distances(a, b, is_category)),
             compared,
-        )
-        self.scores["variance_error"] = self.score_error(
-            errors.variance_error(*(cells[:, numeric] for cells in both)),
-            errors.variance_error,
-            numeric,
-            _HARMLESS_VARIANCE_ERROR,
         )
         missing = np.array([np.isnan(cells).mean(axis=0) for cells in both])
         gappy = compared[missing[:, compared].any(axis=0)]
@@ -338,17 +363,25 @@ class _Comparison:
         )
         return real, new
 
-    def compare_associations(self) -> tuple[list[object], Array, Array]:
-        real_rows, new_rows = errors.BinnedRows.of_both(self.coding, self.real, self.new)
-        real, new = real_rows.associations(), new_rows.associations()
+    def compare_associations(self) -> tuple[list[object], AssociationChanges]:
+        real, new = binned(self.coding, self.real, self.new)
+        associations = AssociationChanges.between(real, new)
+        both = np.hstack([real.cells, new.cells])
+
+        def error_between(*rows: Array) -> float:
+            first, second = (replace(real, cells=both[:, some]) for some in rows)
+            return AssociationChanges.between(first, second).error
+
+        # Chance associations depend on each table's size, which only splits of both can match.
         self.scores["association_error"] = error_score(
-            errors.pair_error(real, new),
-            lambda a, b: errors.pair_error(real_rows.associations(a), real_rows.associations(b)),
-            len(real_rows),
-            len(new_rows),
-            _HARMLESS_ERROR,
+            associations.error,
+            error_between,
+            real.cells.shape[1],
+            new.cells.shape[1],
+            n_drawn_from=both.shape[1],
+            harmless=_HARMLESS_ERROR,
         )
-        return [self.coding.name_of(group) for group in real_rows.variables.positions], real, new
+        return [self.coding.name_of(group) for group in real.positions], associations
 
     def check_links(self, links: list[Link]) -> dict[str, float]:
         broken = validity.broken_rows(links, self.coding, self.real, self.new)
@@ -401,7 +434,7 @@ class _Comparison:
         sizes = [len(table) for table in self.tables]
         subsamples = [
             ("Distances", novelty.MOST_QUERIES, max(sizes[:2])),
-            ("Associations", errors.MOST_ASSOCIATION_ROWS, max(sizes[:2])),
+            ("Associations", MOST_ASSOCIATION_ROWS, max(sizes[:2])),
             ("Detection scores", MOST_DETECTION_ROWS, min(sizes[1:]) if len(sizes) > 2 else 0),
         ]
         notes = [
@@ -416,12 +449,10 @@ class _Comparison:
         return notes
 
 
-def _worst_pairs(names: list[object], real: Array, new: Array) -> list[PairFidelity]:
-    firsts, seconds = np.triu_indices(len(names), 1)
-    worst = np.argsort(-np.abs(real - new)[firsts, seconds], kind="stable")[:_NAMED_PAIRS]
+def _worst_pairs(names: list[object], found: AssociationChanges) -> list[PairFidelity]:
+    pairs = np.argwhere(np.triu(found.changes, 1))
+    worst = pairs[np.argsort(-found.changes[*pairs.T], kind="stable")[:_NAMED_PAIRS]]
     return [
-        PairFidelity(
-            names[first], names[second], float(real[first, second]), float(new[first, second])
-        )
-        for first, second in zip(firsts[worst], seconds[worst], strict=True)
+        PairFidelity(names[a], names[b], float(found.real[a, b]), float(found.new[a, b]))
+        for a, b in worst
     ]

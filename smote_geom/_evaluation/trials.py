@@ -16,11 +16,15 @@ from . import errors
 from .coding import Coding
 from .noise import error_score
 from .novelty import Closest
+from .pairs import AssociationChanges, binned
 
 _ROWS_FOR_DISTANCES = 1_000
-# The noise of the simulated statistics is then a third of the data's own or less, in most tables.
+_NOISE_SPLITS = 100
+# With ten times the rows, a statistic of the new ones has a third of the data's own noise.
 _NEW_ROWS_PER_ROW = 10
-_FEWEST_NEW_ROWS, _MOST_NEW_ROWS, _MOST_NEW_BYTES = 5_000, 100_000, 2**24
+_FEWEST_NEW_ROWS, _MOST_NEW_ROWS = 5_000, 100_000
+# Wide rows get fewer. A sparse new row has the cells of all its parents, of which a cloud has six.
+_MOST_DENSE_BYTES, _MOST_SPARSE_BYTES = 2**24, 2**21
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,11 @@ class Trials:
     def _variance_noise(self, members: Array) -> float:
         real = self.coding.real[members][:, self.coding.numeric]
         return error_score(
-            0, lambda a, b: errors.variance_error(real[a], real[b]), len(members), np.inf
+            0,
+            lambda a, b: errors.variance_error(real[a], real[b]),
+            len(members),
+            np.inf,
+            n_splits=_NOISE_SPLITS,
         ).fresh
 
     def _simulations(self, rows: Array) -> Iterator[Simulation]:
@@ -96,16 +104,15 @@ class Trials:
     def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:
         coding, real = self.coding, self.coding.real[members]
         size = np.clip(_NEW_ROWS_PER_ROW * len(members), _FEWEST_NEW_ROWS, _MOST_NEW_ROWS)
-        size = min(size, max(2 * len(members), _MOST_NEW_BYTES // self.table.bytes_per_row()))
+        budget = _MOST_DENSE_BYTES if isinstance(real, np.ndarray) else _MOST_SPARSE_BYTES
+        size = min(size, max(2 * len(members), budget // self.table.bytes_per_row()))
         new = self._new_cells(simulation, index, int(size))
         correlated = errors.correlated_columns(coding)
         queries = new[spread_positions(new.shape[0], _ROWS_FOR_DISTANCES)]
         return [
             errors.variance_error(real[:, coding.numeric], new[:, coding.numeric]),
             errors.correlation_error(dense(real[:, correlated]), dense(new[:, correlated])),
-            errors.pair_error(
-                *(rows.associations() for rows in errors.BinnedRows.of_both(coding, real, new))
-            ),
+            AssociationChanges.between(*binned(coding, real, new)).error,
             float(np.median(Closest.among(*coding.points(real, queries)).distances)),
         ]
 

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
+from sklearn.metrics import mutual_info_score
 
 from smote_geom import fidelity_report
 
@@ -58,10 +59,10 @@ def test_mixed_tables_in_different_containers_and_orders():
 
 def test_names_stay_text():
     pd = pytest.importorskip("pandas")
-    frame = pd.DataFrame({"<script>": [0, 1e6], "a\x1b[2J{}": [0, 1], "b": [1, 0]})
-    report = fidelity_report(frame, frame)
+    frame = pd.DataFrame({"<script>": np.arange(60) / 7, "a\x1b[2J{}": np.arange(60) / 7})
+    report = fidelity_report(frame, frame.assign(**{"<script>": 0.5}))
     assert "<script>" not in report._repr_html_()
-    assert report._repr_html_().count("&lt;script&gt;") == 3  # its own row, and two pairs
+    assert report._repr_html_().count("&lt;script&gt;") == 3  # a column, a pair and a link
     assert "\x1b" not in repr(report)
 
 
@@ -89,3 +90,121 @@ def test_errors_name_the_table_and_the_size():
     wide = sparse.eye_array(9, 10**6, format="csr")
     with pytest.raises(MemoryError, match="covariances of 1,000,000 columns"):
         fidelity_report(wide, wide)
+
+
+def test_holdout_with_other_columns_is_named():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"a": [0.0, 1.0], "b": [2.0, 3.0]})
+    with pytest.raises(ValueError, match=r"real and holdout .* \['b', 'c'\]"):
+        fidelity_report(frame, frame, holdout=frame.rename(columns={"b": "c"}))
+    with pytest.raises(ValueError, match=r"but holdout has 1. .* \['b'\]"):
+        fidelity_report(frame, frame, holdout=[[0.0]])
+
+
+def test_variance_kept_and_missing_error(rng):
+    real = rng.normal(size=(400, 3))
+    new = real * [0.5, 0.7, 3]
+    report = fidelity_report(real, new)
+    assert report.variance_kept == pytest.approx(0.49)
+    assert np.isnan(report.missing_error)
+    new = rng.normal(size=(400, 3))
+    new[:100, 0] = np.nan
+    report = fidelity_report(real, new)
+    assert report.missing_error == 0.25
+    assert "missing_error" in report.flagged
+
+
+def test_associations_equal_the_root_of_the_shared_information(rng):
+    def table(agreement):
+        first = rng.integers(3, size=900)
+        second = np.where(rng.random(900) < agreement, first, rng.integers(3, size=900))
+        return np.array(list("abc"))[np.column_stack([first, second])]
+
+    def association(cells):
+        entropies = [stats.entropy(np.unique(one, return_counts=True)[1]) for one in cells.T]
+        return ((mutual_info_score(*cells.T) - 2 * 2 / (2 * 900)) / min(entropies)) ** 0.5
+
+    real, new = table(0.8), table(0.4)
+    report = fidelity_report(real, new)
+    assert report.association_error == pytest.approx(association(real) - association(new))
+    (pair,) = report.worst_pairs
+    assert (pair.first, pair.second) == (0, 1)
+    assert_allclose([pair.real, pair.synthetic], [association(real), association(new)])
+
+
+def test_fresh_scores_are_what_fresh_rows_score(rng):
+    def draw(size):
+        return rng.normal(size=(size, 4)) @ np.triu(np.ones((4, 4)))
+
+    reports = [fidelity_report(draw(300), draw(900)) for _ in range(25)]
+    names = ["variance_error", "correlation_error", "association_error", "distribution_error"]
+    for name in [*names, "out_of_range", "near_copies", "closest_real_distance"]:
+        scored = np.mean([getattr(report, name) for report in reports])
+        assert np.mean([one.fresh[name] for one in reports]) == pytest.approx(scored, rel=0.25)
+
+
+def test_closer_to_training_equals_its_definition(rng):
+    real, new, holdout = rng.normal(size=(3, 25, 3))
+    to_real, to_holdout = (cdist(new, x, "seuclidean", V=real.var(0)) for x in (real, holdout))
+    share = (to_real.min(1) < to_holdout.min(1)).mean()
+    assert fidelity_report(real, new, holdout=holdout).closer_to_training == pytest.approx(share)
+    assert fidelity_report(real, new, holdout=real).closer_to_training == 0.5
+
+
+@pytest.mark.parametrize("n_holdout", [200, 4_000])
+def test_closer_to_training_is_corrected_for_sizes_and_ties(rng, n_holdout):
+    real, new, holdout = (rng.normal(size=(n, 6)) for n in (1_000, 1_000, n_holdout))
+    half_copied = np.vstack([real[:500], new[:500]])
+    report = fidelity_report(real, half_copied, holdout=holdout)
+    assert report.closer_to_training == pytest.approx(0.75, abs=0.06)
+    report = fidelity_report(real > 0, new > 0, holdout=holdout > 0)
+    assert report.closer_to_training == pytest.approx(0.5, abs=0.06)
+
+
+def test_detection_reaches_the_best_possible_auc(rng):
+    real, new, holdout = rng.normal(size=(3, 2_000, 2))
+    report = fidelity_report(real, new + np.array([2, 0]), holdout=holdout)
+    assert report.detection_auc == pytest.approx(stats.norm.cdf(2 / 2**0.5), abs=0.03)
+    assert "holdout=" not in repr(report)
+    without = fidelity_report(real, new)
+    assert np.isnan([without.detection_auc, without.closer_to_training]).all()
+    assert "With holdout=" in repr(without)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_identifiers_count_in_no_other_measure(rng, as_text):
+    pd = pytest.importorskip("pandas")
+    real = pd.DataFrame(rng.normal(size=(200, 2)), columns=["x", "y"])
+    new = pd.concat([real[:50], real[50:] + 0.5])
+
+    def with_identifiers(frame, first):
+        return frame.assign(id=np.arange(first, first + 200).astype(str if as_text else int))
+
+    plain = fidelity_report(real, new, holdout=real[::-1] * 1.1)
+    report = fidelity_report(
+        with_identifiers(real, 0),
+        with_identifiers(new, 180),
+        holdout=with_identifiers(real[::-1] * 1.1, 900),
+    )
+    assert report.repeated_identifiers == 0.1
+    assert report.flagged == [*plain.flagged, "repeated_identifiers"]
+    assert report.columns[2].kind == "identifier"
+    for name in set(plain.fresh) - {"repeated_identifiers"}:
+        assert_allclose(getattr(report, name), getattr(plain, name), err_msg=name)
+
+
+def test_column_types_overrule_an_identifier():
+    real = np.column_stack([np.arange(200.0), np.arange(200) % 7 / 3])
+    assert fidelity_report(real, real).repeated_identifiers == 1
+    assert np.isnan(fidelity_report(real, real, column_types={0: "whole"}).repeated_identifiers)
+
+
+def test_ordered_levels_are_as_far_apart_as_their_ranks():
+    pd = pytest.importorskip("pandas")
+    levels = pd.Categorical(["low", "high", "middle"], ["low", "middle", "high"], ordered=True)
+    real = pd.DataFrame({"x": levels, "y": [0, 9, 9]})
+    new = pd.DataFrame({"x": ["high"], "y": [0]})
+    expected = cdist([[2, 0]], [[0, 0], [2, 9], [1, 9]], "seuclidean", V=[2 / 3, 18])
+    assert fidelity_report(real, new).closest_real_distance == pytest.approx(expected.min())
+    new = pd.DataFrame({"x": ["middle"], "y": [0]})
+    assert fidelity_report(real, new).closest_real_distance == pytest.approx(1.5**0.5)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
-from smote_geom import ExactNeighbors, SmoteSimulator, select_k
+from smote_geom import ExactNeighbors, SmoteSimulator, fidelity_report, select_k
 from smote_geom._evaluation import k_selection
 
 
@@ -91,3 +93,91 @@ def test_folds_as_masks(versicolor):
     assert_array_equal(
         *(select_k(versicolor, [3], cv=cv).fold_scores_ for cv in (masks, positions))
     )
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+@pytest.mark.parametrize("preserve", [None, "marginals"])
+def test_errors_are_those_of_the_report(rng, geometry, preserve):
+    X = rng.normal(size=(80, 4)) @ rng.normal(size=(4, 4))
+    X[rng.random(X.shape) < [0, 0, 0.1, 0.2]] = np.nan
+    simulator = SmoteSimulator(geometry=geometry, preserve=preserve, k_neighbors=10, random_state=0)
+    selection = select_k(X, [2, 10], simulator=simulator, cv=2, random_state=0)
+    report = fidelity_report(X, simulator.fit(X).sample(20_000))
+    assert selection.variance_error_[1] == pytest.approx(report.variance_error, abs=0.02)
+    assert selection.correlation_error_[1] == pytest.approx(report.correlation_error, abs=0.01)
+    assert selection.association_error_[1] == pytest.approx(report.association_error, abs=0.02)
+    assert selection.closest_real_distance_[1] == pytest.approx(report.closest_real_distance, 0.1)
+
+
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_small_mode_keeps_its_variance(geometry, seed):
+    X = np.random.default_rng(seed).normal(size=(40, 2))
+    simulator = SmoteSimulator(geometry=geometry, random_state=0)
+    selection = select_k(X, [1, 2, 5, 20], simulator=simulator, random_state=seed)
+    # The variance of n normal rows is off by sqrt(2 / n) times a standard normal number.
+    assert selection.variance_noise_ == pytest.approx(0.8 * (2 / 40) ** 0.5, rel=0.35)
+    errors = {}
+    for k in selection.k_values_:
+        new = simulator.set_params(k_neighbors=k).fit(X).sample(50_000)
+        errors[k] = np.abs(new.var(0) / X.var(0) - 1).mean()
+    noise, lowest = selection.variance_noise_, min(errors.values())
+    assert errors[selection.best_k_] < (noise if lowest < noise else 1.1 * lowest) + 0.01
+    assert not selection.keeps_variance_[-1]
+    assert selection.k_matters_
+
+
+def test_says_when_no_k_keeps_the_variance_and_when_k_hardly_matters(rng, versicolor):
+    selection = select_k(rng.normal(size=(400, 8)), [1, 20], cv=2, random_state=0)
+    assert selection.best_k_ == 1
+    assert "Every k has a variance error beyond" in selection.verdict_
+    assert "preserve='marginals'" in selection.notes_[-1]
+    simulator = SmoteSimulator(preserve="marginals")
+    selection = select_k(versicolor, [2, 5, 10], simulator=simulator, random_state=0)
+    assert not selection.k_matters_
+    assert "hardly matters" in repr(selection)
+
+
+def test_classes_are_scored_apart_and_weighted_by_size(rng):
+    X, y = rng.normal(size=(120, 2)), np.repeat(["a", "b"], [90, 30])
+    X[y == "b"] += 50
+    apart = [select_k(X[y == label], [2, 9], cv=2).variance_error_ for label in "ab"]
+    selection = select_k(X, [2, 9], y=y, cv=2)
+    assert_allclose(selection.variance_error_, np.average(apart, axis=0, weights=[90, 30]))
+
+
+def test_tiny_classes_limit_no_k(rng):
+    X, y = rng.normal(size=(63, 2)), np.repeat([0, 1, 2], [60, 2, 1])
+    selection = select_k(X, [1, 10], y=y, random_state=0)
+    assert_array_equal(selection.k_values_, [1, 10])
+    assert np.isfinite(selection.fold_scores_).all()
+    with pytest.raises(ValueError, match="y looks continuous"):
+        select_k(X, y=np.arange(63))
+
+
+def test_an_identifier_changes_no_score(rng):
+    X = rng.normal(size=(110, 2))
+    plain, numbered = (
+        select_k(cells, [1, 5], random_state=0) for cells in (X, np.c_[X, np.arange(110)])
+    )
+    assert_allclose(numbered.fold_scores_, plain.fold_scores_)
+    assert_allclose(numbered.variance_error_, plain.variance_error_)
+
+
+def test_categories_alone(rng):
+    selection = select_k(rng.choice(list("abc"), (60, 4)), [1, 5], random_state=0)
+    assert selection.keeps_variance_.all()
+    assert np.isfinite(selection.association_error_).all()
+    assert "ariance" not in repr(selection)
+
+
+def test_sparse_rows_stay_sparse(rng):
+    X = sparse.csr_array(sparse.random(500, 8_000, density=0.01, random_state=0))
+    tracemalloc.start()
+    try:
+        select_k(X, [5], cv=2, random_state=0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    # One dense copy of 1,000 simulated rows would take 64 MB.
+    assert peak < 60e6
