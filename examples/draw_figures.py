@@ -5,7 +5,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 
 from smote_geom import SafeLevelSmoteSampler, SmoteSimulator, fidelity_report, select_k
 from smote_geom.plot import plot_geometry
@@ -92,14 +92,13 @@ def preserve():
 
 
 def report():
-    new = SmoteSimulator(random_state=0).fit(VERSICOLOR).sample(50_000)
-    return fidelity_report(VERSICOLOR, new).plot()[0]
+    real = load_diabetes(as_frame=True, scaled=False).data[::2]
+    new = SmoteSimulator(random_state=0).fit(real).sample(5_000)
+    return fidelity_report(real, new).plot()[0]
 
 
 def choosing_k():
-    rng = np.random.default_rng(0)
-    clusters = np.repeat(20 * rng.normal(size=(6, 2)), 10, axis=0) + rng.normal(size=(60, 2))
-    return select_k(clusters, random_state=0).plot()[0]
+    return select_k(VERSICOLOR, random_state=0).plot()[0]
 
 
 if __name__ == "__main__":

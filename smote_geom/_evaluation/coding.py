@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -122,9 +123,10 @@ def _parts(cells: Sequence[Matrix]) -> list[slice]:
 
 def _matching_positions(real: Schema, other: Schema) -> Array:
     """Pair columns by name where both tables have names, and otherwise by position."""
-    names, others = list(real.names), list(other.names)
+    names, others = real.names, other.names
     positions = np.arange(len(names))
-    if names != others and all(isinstance(name, str) for name in names + others):
+    has_names = all(isinstance(name, str) for name in chain(names, others))
+    if has_names and list(names) != list(others):
         unpaired = sorted(set(names) ^ set(others), key=str) or [
             name for name in dict.fromkeys(names) if names.count(name) + others.count(name) > 2
         ]
@@ -138,7 +140,7 @@ def _matching_positions(real: Schema, other: Schema) -> Array:
         surplus = max(names, others, key=len)[min(len(names), len(others)) :]
         raise ValueError(
             f"{real.argument} has {len(names)} columns, but {other.argument} has {len(others)}. "
-            f"Paired by position, {surplus[:20]} are left over. Give both the same columns."
+            f"Paired by position, {list(surplus[:20])} are left over. Give both the same columns."
         )
     for index in real.numeric[other.is_category[positions[real.numeric]]]:
         raise ValueError(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Panels: TypeAlias = Sequence["Axes"]
 
 REAL_COLOR, NEW_COLOR, GUIDE_COLOR = "#0072B2", "#E69F00", "#777777"
-_SECOND_COLOR = "#009E73"
+_SECOND_COLOR, _FAINT_COLOR = "#009E73", "#BBBBBB"
 _MOST_COLUMNS = 20
 _LABELLED_PAIRS = 3
 _LONGEST_NAME = 28
@@ -73,7 +73,9 @@ def _draw_pairs(report: "FidelityReport", ax: "Axes") -> None:
     real, new = report.real_associations[upper], report.synthetic_associations[upper]
     end = 1.1 * max(real.max(initial=0.2), new.max(initial=0.2))
     ax.plot([0, end], [0, end], color=GUIDE_COLOR, linewidth=1)
-    ax.scatter(real, new, s=18, color=NEW_COLOR, clip_on=False)
+    changes = report.association_changes[upper]
+    ax.scatter(real, new, s=18, c=np.where(changes > 0, NEW_COLOR, _FAINT_COLOR), clip_on=False)
+    ax.vlines(real, new, new - np.sign(new - real) * changes, color=NEW_COLOR, linewidth=0.8)
     # Names beside the points would cover each other, so the points get numbers.
     for number, pair in enumerate(report.worst_pairs[:_LABELLED_PAIRS], 1):
         place = pair.real, pair.synthetic
@@ -82,7 +84,7 @@ def _draw_pairs(report: "FidelityReport", ax: "Axes") -> None:
         offset = [(5, 6), (8, -3), (-11, 6)][number - 1]
         ax.annotate(str(number), place, offset, textcoords="offset points")
     ax.set(title="Association of each pair of columns", xlim=(0, end), ylim=(0, end))
-    ax.set(xlabel="real rows", ylabel="new rows")
+    ax.set(xlabel="real rows (grey: a rise within chance)", ylabel="new rows")
     if report.worst_pairs:
         _legend_below(ax)
     if not len(real):

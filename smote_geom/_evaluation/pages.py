@@ -174,7 +174,7 @@ def _column_grid(columns: list["ColumnFidelity"]) -> Grid:
         rows.append(
             [
                 f"{column.name}{remark}",
-                *[_number(value, ".4g") for value in moments] * has_moments,
+                *[_moment(value) for value in moments] * has_moments,
                 _number(column.distance, ".3f"),
                 _number(column.out_of_range, ".1%"),
                 *[f"{column.real_missing:.1%}, {column.synthetic_missing:.1%}"] * has_gaps,
@@ -233,6 +233,10 @@ def selection_verdict(selection: "KSelection") -> str:
     if not error > noise:
         return first
     return f"{first} Every k has a variance error beyond the data's sampling noise of {noise:.1%}."
+
+
+def _moment(value: float) -> str:
+    return _number(value, ",.0f" if 1e3 <= abs(value) < 1e12 else ".4g")
 
 
 def _number(value: float, form: str) -> str:

@@ -122,6 +122,8 @@ class FidelityReport:
         Each link's description, and the share of synthetic rows that break it.
     real_correlations, synthetic_correlations : ndarray of shape (n_numeric, n_numeric)
     real_associations, synthetic_associations : ndarray of shape (n_associated, n_associated)
+    association_changes : ndarray of shape (n_associated, n_associated)
+        The part of each difference that counts in ``association_error``.
     associated_columns : list
         Their names. A one-hot group counts as one column.
     distance_percentiles, spacing_percentiles : ndarray of shape (101,)
@@ -158,6 +160,7 @@ class FidelityReport:
     synthetic_correlations: Array
     real_associations: Array
     synthetic_associations: Array
+    association_changes: Array
     associated_columns: list[object]
     distance_percentiles: Array
     spacing_percentiles: Array
@@ -266,6 +269,7 @@ class _Comparison:
             synthetic_correlations=new_correlations,
             real_associations=associations.real,
             synthetic_associations=associations.new,
+            association_changes=associations.changes,
             associated_columns=names,
             distance_percentiles=np.percentile(distances, range(101)),
             spacing_percentiles=np.percentile(spacings, range(101)),

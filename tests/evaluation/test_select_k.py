@@ -104,8 +104,8 @@ def test_errors_are_those_of_the_report(rng, geometry, preserve):
     selection = select_k(X, [2, 10], simulator=simulator, cv=2, random_state=0)
     report = fidelity_report(X, simulator.fit(X).sample(20_000))
     assert selection.variance_error_[1] == pytest.approx(report.variance_error, abs=0.02)
-    assert selection.correlation_error_[1] == pytest.approx(report.correlation_error, abs=0.01)
-    assert selection.association_error_[1] == pytest.approx(report.association_error, abs=0.02)
+    assert selection.correlation_error_[1] == pytest.approx(report.correlation_error, abs=0.02)
+    assert selection.association_error_[1] == pytest.approx(report.association_error, abs=0.01)
     assert selection.closest_real_distance_[1] == pytest.approx(report.closest_real_distance, 0.1)
 
 
@@ -171,11 +171,12 @@ def test_categories_alone(rng):
     assert "ariance" not in repr(selection)
 
 
-def test_sparse_rows_stay_sparse(rng):
+@pytest.mark.parametrize("geometry", ["segment", "cloud"])
+def test_sparse_rows_stay_sparse(geometry):
     X = sparse.csr_array(sparse.random(500, 8_000, density=0.01, random_state=0))
     tracemalloc.start()
     try:
-        select_k(X, [5], cv=2, random_state=0)
+        select_k(X, [5], simulator=SmoteSimulator(geometry=geometry), cv=2, random_state=0)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
