@@ -172,7 +172,9 @@ def _fix_identifiers(simulator: SmoteSimulator, coding: Coding) -> None:
     """A fold may have too few rows to recognize the identifiers that all of X shows."""
     if len(coding.types.identifiers):
         given = simulator.column_types if isinstance(simulator.column_types, Mapping) else {}
-        found = {coding.schema.names[at]: "identifier" for at in coding.types.identifiers}
+        # Counted from the end, a position is not mistaken for a column that is named by a number.
+        positions = coding.types.identifiers - len(coding.schema.names)
+        found = dict.fromkeys(positions.tolist(), "identifier")
         simulator.set_params(column_types={**given, **found})
 
 

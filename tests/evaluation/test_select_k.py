@@ -182,3 +182,10 @@ def test_sparse_rows_stay_sparse(geometry):
         tracemalloc.stop()
     # One dense copy of 1,000 simulated rows would take 64 MB.
     assert peak < 60e6
+
+
+def test_an_identifier_in_a_frame_with_numbers_as_names(rng):
+    pd = pytest.importorskip("pandas")
+    X = np.c_[np.arange(110), rng.normal(size=(110, 2))]
+    tables = X, pd.DataFrame(X, columns=[2, 1, 0])
+    assert_allclose(*(select_k(one, [3], cv=2, random_state=0).fold_scores_ for one in tables))
