@@ -80,7 +80,11 @@ def test_figures(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     run_example("draw_figures.py", tmp_path)
     shown = {path.name for path in (ROOT / "docs" / "images").iterdir()}
-    assert {path.name for path in tmp_path.iterdir()} == shown - {"speed.png", "fidelity.png"}
+    assert {path.name for path in tmp_path.iterdir()} == shown - {
+        "speed.png",
+        "quality.png",
+        "fidelity.png",
+    }
 
 
 def test_parquet_folder(tmp_path, data):

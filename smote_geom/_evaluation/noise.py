@@ -8,8 +8,8 @@ import numpy as np
 from .._utils import Array
 
 # Each limit is this many standard deviations from the fresh score, since the errors are skewed
-# and a report has many measures. On the 19 benchmark tables, with 100 to 1,500 real rows,
-# 2 of 76 reports on fresh rows then had a flag.
+# and a report has many measures. On the benchmarks' 15 mixed tables, with 100 to 1,500 real
+# rows, 2 of 76 reports on fresh rows then had a flag.
 STANDARD_DEVIATIONS = 4
 # Splits of larger tables are scaled up from this size, which bounds their time.
 _MOST_SPLIT_ROWS = 5_000

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances
 
@@ -12,7 +11,7 @@ from .._generation import Simulation
 from .._samplers import SmoteSimulator, finish_simulation, start_simulation, workers_of
 from .._space import MemorySource
 from .._tables import Table, read_table
-from .._utils import Array, Matrix, blocks, dense, row_size, spread_positions
+from .._utils import Array, Matrix, dense, spread_positions
 from . import errors
 from .coding import Coding
 from .noise import error_score
@@ -24,10 +23,8 @@ _NOISE_SPLITS = 100
 # With ten times the rows, a statistic of the new ones has a third of the data's own noise.
 _NEW_ROWS_PER_ROW = 10
 _FEWEST_NEW_ROWS, _MOST_NEW_ROWS = 5_000, 100_000
-# Wide rows get fewer. A sparse new row has the cells of all its parents, of which a cloud has six.
+# Wide rows get fewer. A sparse new row has the cells of all its parents.
 _MOST_DENSE_BYTES, _MOST_SPARSE_BYTES = 2**24, 2**21
-# Building a sparse cloud takes about 800 bytes for each cell of a base row.
-_SPARSE_BATCH_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -100,14 +97,8 @@ class Trials:
         return (finish_simulation(fit, k) for k in self.ks[::-1])
 
     def _new_cells(self, simulation: Simulation, index: int, size: int) -> Matrix:
-        def build(part: slice) -> Matrix:
-            rows = simulation.build_lattice(index, size, part, workers_of(self.simulator))
-            return self.coding.cells(read_table(rows, self.table.schema.is_listed.tolist()))
-
-        if isinstance(self.coding.real, np.ndarray):
-            return build(slice(0, size))
-        parts = blocks(size, _SPARSE_BATCH_CELLS // row_size(self.coding.real))
-        return sparse.vstack([build(part) for part in parts], format="csr")
+        rows = simulation.build_lattice(index, size, workers_of(self.simulator))
+        return self.coding.cells(read_table(rows, self.table.schema.is_listed.tolist()))
 
     def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:
         coding, real = self.coding, self.coding.real[members]

@@ -82,14 +82,10 @@ class Simulation:
         request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix)
         return self.rows.build([request], False, workers)
 
-    def build_lattice(self, index: int, size: int, part: slice, workers: Workers) -> Container:
-        """A part of ``size`` rows of one class that stand for its whole simulated distribution."""
-        mix = replace(
-            self._mix(index, self.models[index].geometry.lattice(size)[part]), serial=part.start
-        )
-        return self.rows.build(
-            [RowsToBuild(self.rows, self.rules, len(mix), mix.take)], False, workers
-        )
+    def build_lattice(self, index: int, size: int, workers: Workers) -> Container:
+        """Rows of one class that stand for its whole simulated distribution."""
+        mix = replace(self._mix(index, self.models[index].geometry.lattice(size)), serial=0)
+        return self.rows.build([RowsToBuild(self.rows, self.rules, size, mix.take)], False, workers)
 
     def build_labels(self, plan: ClassPlan | MixedPlan, part: slice) -> Container:
         assert self.label_examples is not None

@@ -181,7 +181,10 @@ class SparseTable(MatrixTable):
         tasks = [
             (request, part)
             for request in requests
-            for part in blocks(request.size, 2**17 // row_size(request.parents.matrix))
+            # Each parent has a cell for every entry of every parent.
+            for part in blocks(
+                request.size, 2**19 // request.n_parents**2 // row_size(request.parents.matrix)
+            )
         ]
         cost = sum(50 * request.size * row_size(request.parents.matrix) for request in requests)
         pieces = workers.map(

@@ -86,6 +86,10 @@ class RowsToBuild(Generic[ParentTable]):
     size: int
     mix: Callable[[slice], ParentMix]
 
+    @property
+    def n_parents(self) -> int:
+        return len(self.mix(slice(0, 0)).parents)
+
 
 class Table(ABC):
     """Rows in their own dtypes. Original cells are only ever copied."""
