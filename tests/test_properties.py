@@ -320,6 +320,12 @@ def test_no_new_row_breaks_a_planted_link(seed, n_rows, shuffles_columns, data):
     assert impossible(resample(sampler, X, y)[0], keeps_orders) == []
 
 
+def test_a_time_beside_huge_numbers():
+    pd = pytest.importorskip("pandas")
+    X = pd.DataFrame({"t": pd.to_datetime([1, 2, 2, 2]), "x": [0, 9e149, 0, 0]})
+    assert SmoteSimulator(k_neighbors=1, scaling=None).fit(X).sample(9).t.isin(X.t).all()
+
+
 def frame_cells(column):
     if getattr(column, "dtype", None) is np.dtype(object):
         return column.tolist()

@@ -16,6 +16,8 @@ from .source import Source
 
 Scaling: TypeAlias = str | TransformerMixin | None
 
+# Leaves room for a time, which can lie very many of its own spreads from 0, not to overflow.
+_LARGEST_SPREAD = 1e120
 _SPREADS: dict[str, Callable[[ColumnStatistics], Array]] = {
     "standard": ColumnStatistics.deviations,
     "relevance": ColumnStatistics.deviations,
@@ -120,6 +122,6 @@ def _with_other_kinds(
     deviations = divisors if is_standard else statistics.deviations()
     varies = (deviations > 0) & (deviations < np.inf)
     spreads = deviations[varies & ~is_unitless] / divisors[varies & ~is_unitless]
-    typical = float(np.median(spreads)) if len(spreads) else 1.0
+    typical = min(float(np.median(spreads)), _LARGEST_SPREAD) if len(spreads) else 1.0
     divisors = np.where(is_unitless, np.where(varies, deviations / typical, np.inf), divisors)
     return replace(space, divisors=divisors, mismatch=typical)

@@ -37,6 +37,8 @@ from ._types import Block, Collection
 
 __all__ = ["fit_resample", "sample"]
 
+_EXAMPLE_ROWS = 500
+
 
 def fit_resample(
     sampler: BaseSampler, X: Collection, y: Collection | Block | list[object]
@@ -124,22 +126,22 @@ def sample(
     if not isinstance(simulator, SmoteSimulator):
         raise TypeError(f"simulator must be a fitted SmoteSimulator. Got {simulator!r}.")
     job = plan_sample(simulator, n_samples, label, random_state, return_y)
-    real_rows, examples = job.simulation.rows.to_native(), job.simulation.label_examples
-    real = [_holdable(real_rows)]
-    if return_y and examples is not None:
-        labels = examples.to_native()
-        real.append(_holdable(np.array(labels) if isinstance(labels, list) else labels))
-    chunk_rows = rows_per_block(row_bytes(real_rows).mean()) if chunks == "auto" else int(chunks)
+    builders = [_simulate_rows, _simulate_labels][: 1 + return_y]
+    # The first rows show the container, the dtypes and the size of the text.
+    examples = [_holdable(build(slice(0, _EXAMPLE_ROWS), job)) for build in builders]
+    chunk_rows = rows_per_block(row_bytes(examples[0]).mean()) if chunks == "auto" else int(chunks)
     check_chunk_count(job.plan.size, chunk_rows)
+    # They may all lack a cell that others have, so the real rows tell what object columns hold.
+    contents = [
+        object_contents(job.simulation.rows.to_native()),
+        *map(object_contents, examples[1:]),
+    ]
     shared_job, spans = shared(job), blocks(job.plan.size, chunk_rows)
     results = [
         Blocks.sized_like([task(build, span)(shared_job) for span in spans], spans).collection(
-            writable(
-                take(slice(0, 0), build(slice(0, min(1, job.plan.size)), job)).copy(),
-                object_contents(block),
-            )
+            writable(take(slice(0, 0), example).copy(), held)
         )
-        for block, build in zip(real, (_simulate_rows, _simulate_labels), strict=False)
+        for build, example, held in zip(builders, examples, contents, strict=True)
     ]
     return (results[0], results[1]) if return_y else results[0]
 

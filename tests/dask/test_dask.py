@@ -250,7 +250,8 @@ def test_long_text_gives_blocks_of_the_documented_size(rng, dtype, short_rows):
     with dask.config.set({"array.chunk-size": "200kB"}):
         lazy = partitioned(X, [0, 500, 1000])
         resampled = smote_geom.dask.fit_resample(SmoteSimulator(), lazy, y)[0].partitions[2:]
-        sampled = smote_geom.dask.sample(SmoteSimulator().fit(X, y), 900, label=True)
+        simulator = SmoteSimulator(column_types={"text": "category"}).fit(X, y)
+        sampled = smote_geom.dask.sample(simulator, 900, label=True)
     for rows in (resampled, sampled):
         sizes = [part.compute().memory_usage(deep=True).sum() for part in rows.to_delayed()]
         assert 80_000 < max(sizes) < 105_000

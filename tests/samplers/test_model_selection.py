@@ -29,7 +29,7 @@ def test_both_pipelines_equal_resampling_by_hand(AnySampler, data):
         assert cross_validate(model, X, y, scoring="f1_macro")["test_score"].mean() > 0.7
 
 
-@pytest.mark.filterwarnings("ignore:Class 1 (has only 6 rows|is nearly all noise|has no row)")
+@pytest.mark.filterwarnings("ignore:Class 1 (has only [69] rows|is nearly all noise|has no row)")
 def test_parallel_grid_with_k_above_the_class_size(AnySampler, rng):
     y = np.repeat([0, 1], [90, 9])
     X = rng.normal(size=(99, 3)) + 2 * y[:, None]
