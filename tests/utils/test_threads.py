@@ -1,5 +1,6 @@
 import _thread
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -69,7 +70,10 @@ def test_concurrent_calls_give_the_right_rows_and_restore_the_limits(large):
         assert_array_equal(rows, resample(seed))
 
 
-def test_ctrl_c_stops_a_search_and_cleans_up(monkeypatch, rng):
+def test_ctrl_c_stops_a_search_and_cleans_up(monkeypatch, request, rng):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     settle, calls = _ranking.Ranking.settle, []
 
     def interrupted(*arguments):
