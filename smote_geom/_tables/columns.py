@@ -191,7 +191,7 @@ class NumpyColumn(Column):
             return (self.storage != self.storage[0]).astype(np.intp)
         values, missing = self._read()
         codes = np.full(len(self), -1)
-        codes[~missing] = np.unique(values, return_inverse=True)[1]
+        codes[~missing] = np.searchsorted(np.unique(values), values)
         return codes
 
     def _read(self) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._utils import Array, dense
 from .column_types import CATEGORY, CONTINUOUS, IDENTIFIER, ColumnTypes
+from .columns import NumpyColumn
 from .one_hot import flags_on
 from .table import Table
 
@@ -45,10 +46,14 @@ class Variables:
         is_group, is_coded = (_among(firsts, some) for some in (list(groups), types.coded))
         has_values = ~is_group & ~is_coded
         cells = np.empty((len(firsts), len(table)))
-        if has_values.any():
-            cells[has_values] = dense(table.numbers(firsts[has_values])).T
+        # A matrix gives all its columns at once, since slicing one costs a pass over a sparse one.
+        is_read = ~is_group if table.schema.is_matrix else has_values
+        if is_read.any():
+            cells[is_read] = dense(table.numbers(firsts[is_read])).T
         for index in np.flatnonzero(~has_values):
-            if is_coded[index]:
+            if is_read[index]:
+                codes = NumpyColumn(cells[index], "category").codes()
+            elif is_coded[index]:
                 codes = table.column(firsts[index]).codes()
             else:
                 group = groups[firsts[index]]

@@ -182,7 +182,7 @@ def test_only_categories_give_new_combinations(form, rng):
 
 def test_sparse_categories_are_not_sliced_column_by_column(monkeypatch, rng):
     X = rng.integers(1, 4, (N, 2000)) * (rng.random((N, 2000)) < 0.01)
-    sampler = SmoteSimulator(categorical_features=range(1990), linked_columns=None, random_state=0)
+    sampler = SmoteSimulator(categorical_features=range(1990), random_state=0)
     expected = sampler.fit_resample(X, Y)[0]
     monkeypatch.setattr(SparseTable, "column", None)
     assert_array_equal(sampler.fit_resample(sparse.csr_array(X), Y)[0].toarray(), expected)
