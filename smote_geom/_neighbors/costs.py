@@ -22,8 +22,8 @@ _PROBING_SHARE = 0.01
 _FEWEST_PROBES, _MOST_PROBES = 8, 32
 # A search that is shorter than this is not probed.
 _SHORT_NANOSECONDS = 1.5e6
-# Python's share of the work on one cell.
-_CELL_NANOSECONDS = 1.2e5
+# Python's share of the work on one cell. Slicing sparse columns for it adds much, on flights.
+_CELL_NANOSECONDS, _SPARSE_CELL_NANOSECONDS = 1.2e5, 4e5
 # Each query holds a bit for each cell.
 _MOST_CELLS = 2048
 # Cells hold Python's lock more than the others do, so they must win by a margin.
@@ -66,6 +66,7 @@ class Costs:
         self._n_self_queries = len(queries) if queries is points else None
         self._is_dense = isinstance(points.frequent, np.ndarray)
         self._k = k
+        self._per_cell = _CELL_NANOSECONDS if points.rare is None else _SPARSE_CELL_NANOSECONDS
         self.pair_nanoseconds = points.pair_nanoseconds()
         self.precisions: tuple[Precision, ...] = (np.float32, np.float64)
         self._crowd = float(self._n_points)
@@ -107,7 +108,7 @@ class Costs:
         if self._is_dense and (tree := self._tree(n_queries, crowd)) < best:
             best, choice = tree, Choice("tree")
         n_cells, most = 16, min(_MOST_CELLS, self._n_points / (64 + 4 * self._k))
-        while self._n_columns and n_cells <= most and n_cells * _CELL_NANOSECONDS < best:
+        while self._n_columns and n_cells <= most and n_cells * self._per_cell < best:
             if (cells := _CELL_HANDICAP * self._cells(n_queries, slowdown, crowd, n_cells)) < best:
                 best, choice = cells, Choice("cells", n_cells)
             n_cells = n_cells * 3 // 2
@@ -132,7 +133,7 @@ class Costs:
         pair = dense_pair_nanoseconds(self._n_columns) * slowdown
         visit = (16 + 0.5 * self._n_columns) * slowdown
         per_query = pairs * (self.pair_nanoseconds * slowdown + visit / size) + 100 * k
-        per_cell = _CELL_NANOSECONDS + (2 * n_points + 2 * n_queries) * pair
+        per_cell = self._per_cell + (2 * n_points + 2 * n_queries) * pair
         return n_cells * per_cell + n_queries * per_query + n_points * (60 + 2 * visit)
 
 

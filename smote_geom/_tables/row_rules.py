@@ -136,8 +136,8 @@ class RowRules(SavedCompactly):
                 block = (slice(None), place) if len(rows) == len(cells) else np.ix_(rows, place)
                 broken = rows[link.is_broken(cells[block], donor_cells[block])]
                 for column in place:
-                    changed[broken] |= ~repaired[broken, column]
-                    repaired[broken, column] = True
-                    cells[broken, column] = donor_cells[broken, column]
+                    fresh = broken[~repaired[:, column].take(broken)]
+                    changed[fresh] = repaired[:, column][fresh] = True
+                    cells[:, column][fresh] = donor_cells[:, column].take(fresh)
             rows = np.flatnonzero(changed)
         return repaired
