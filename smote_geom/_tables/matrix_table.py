@@ -49,6 +49,10 @@ class MatrixTable(Table):
         positions = self.schema.numeric if positions is None else positions
         return self.matrix if len(positions) == self.matrix.shape[1] else self.matrix[:, positions]
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the working copies."""
+        return {"matrix": self.matrix, "schema": self.schema}
+
     def to_native(self) -> Container:
         return self.schema.restore(self.matrix)
 
@@ -151,7 +155,8 @@ class DenseTable(MatrixTable):
         """These columns side by side in memory, and whether they are all moderate floats."""
         key = columns.tobytes()
         if key not in self._packed_columns:
-            cells = np.ascontiguousarray(self.numbers(columns))
+            # An array that came over a network may be unaligned, which take would copy each time.
+            cells = np.require(self.numbers(columns), requirements=["C", "ALIGNED"])
             self._packed_columns[key] = cells, cells.dtype.kind == "f" and is_moderate(cells)
         return self._packed_columns[key]
 
