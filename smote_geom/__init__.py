@@ -1,12 +1,12 @@
 """Fast, exact oversampling for real tables, and a simulator of new rows."""
 
+from ._classifier import ResampledClassifier
 from ._evaluation import FidelityReport, KSelection, fidelity_report, select_k
 from ._generation import Provenance
 from ._neighbors import ExactNeighbors
 from ._samplers import (
     AdasynSampler,
     BorderlineSmoteSampler,
-    ResampledClassifier,
     SafeCloudSampler,
     SafeLevelSmoteSampler,
     SmoteSimulator,

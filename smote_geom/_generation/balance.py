@@ -18,7 +18,7 @@ SPARE_NEIGHBORS = 8
 _SPARE_STEPS = (2, SPARE_NEIGHBORS)
 _ITERATIONS = 40
 _UNDER_USED = 0.97
-# A mix of few parents often lies next to one of them. On the tables of benchmarks/fidelity.py,
+# A mix of few parents often lies next to one of them. On the tables of benchmarks/fidelity,
 # going from 6 to 16 cut the share of rows closer to training by 5 points, and 40 by 2 more.
 _CLOUD_PARENTS = 16
 _GAP_WIDTH = float(np.sqrt(3))

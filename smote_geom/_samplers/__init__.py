@@ -1,9 +1,8 @@
-"""The estimators: one file for each sampler, their base class, and a resampling classifier."""
+"""The estimators: one file for each sampler, and their base class."""
 
 from .adasyn import AdasynSampler
 from .base import BaseSampler, check_sampler
 from .borderline import BorderlineSmoteSampler
-from .classifier import ResampledClassifier
 from .fitting import plan_resampling, read_labels, read_source, start_fit, workers_of
 from .safe_cloud import SafeCloudSampler
 from .safe_level import SafeLevelSmoteSampler
@@ -13,7 +12,6 @@ __all__ = [
     "AdasynSampler",
     "BaseSampler",
     "BorderlineSmoteSampler",
-    "ResampledClassifier",
     "SafeCloudSampler",
     "SafeLevelSmoteSampler",
     "SampleJob",

@@ -12,7 +12,7 @@ from .._tables import Table, associations
 from .search_space import SearchSpace
 
 # Added to each column's summed association, so that every column counts a little.
-# 0.001 did as well on the tables of benchmarks/fidelity.py.
+# 0.001 did as well on the tables of benchmarks/fidelity.
 _FLOOR = 0.01
 
 

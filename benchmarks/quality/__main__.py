@@ -1,4 +1,4 @@
-"""Which sampler trains the best classifier? python benchmarks/quality.py [--chart FILE]
+"""Which sampler trains the best classifier? python -m benchmarks.quality [--chart FILE]
 
 Stratified cross-validation of five classifiers, on the KEEL and UCI sets and on mixed tables.
 Peers get dummies and medians, standardized. This library's samplers get the raw frames, and their
@@ -16,12 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from datasets import binary_sets, classification_tables
 from joblib import Parallel, delayed
-from quality_methods import METHODS, NO_RESAMPLING, text_columns
-from quality_report import draw_chart, print_report, split_groups
-from quality_scores import cross_validate
 from sklearn import config_context
+
+from ..datasets import binary_sets, classification_tables
+from .methods import METHODS, NO_RESAMPLING, text_columns
+from .report import draw_chart, print_report, split_groups
+from .scores import cross_validate
 
 QUICK_SETS = {"haberman", "pima", "ecoli3", "glass2", "yeast4", "vehicle3", "attrition", "nwtco"}
 # Each training fold then has more than the 5 rows that the peers' k needs.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from quality_methods import ABLATIONS, NO_RESAMPLING, OUR_SAMPLERS, PEER_SAMPLERS, RECOMMENDED
-from quality_scores import CLASSIFIERS, METRICS
 from scipy import stats
-from tables import print_table
+
+from ..printing import print_table
+from .methods import ABLATIONS, NO_RESAMPLING, OUR_SAMPLERS, PEER_SAMPLERS, RECOMMENDED
+from .scores import CLASSIFIERS, METRICS
 
 F1, AUC, AVERAGE_PRECISION = HEADLINE = [
     METRICS.index(metric) for metric in ("F1", "ROC AUC", "average precision")

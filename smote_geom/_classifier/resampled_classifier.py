@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..._utils import Array, HasMethods, StrOptions, check_parameters
+from .._utils import Array, HasMethods, StrOptions, check_parameters
 from .chain import adds_rows, check_only_samplers, steps_of
 from .fit_parameters import routed
 from .training import fit_on_resampled_rows

@@ -1,4 +1,4 @@
-"""Measure smote_geom.dask: python benchmarks/larger_than_memory.py [capacity | overhead]
+"""Measure smote_geom.dask: python -m benchmarks.speed.larger_than_memory [capacity | overhead]
 
 capacity: two workers of 1 GB resample a 4 GB Parquet folder and stream 100 million rows. It
 needs about 13 GB of temporary disk. overhead: time against memory, on data that fits.
@@ -20,11 +20,12 @@ import pandas as pd
 import psutil
 from dask.callbacks import Callback
 from distributed import Client, LocalCluster, wait
-from tables import print_table
-from timing import make_data, race, shape_name
 
 import smote_geom.dask
 from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
+
+from ..printing import print_table
+from .timing import make_data, race, shape_name
 
 N_FILES, ROWS_PER_FILE, N_COLUMNS, RARE_SHARE = 128, 65_536, 64, 0.002
 LIMIT = 10**9

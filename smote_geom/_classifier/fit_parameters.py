@@ -16,7 +16,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from ..._utils import Array, check_fits
+from .._utils import Array, check_fits
 
 # These describe a validation set or the model, so their length equals X's only by accident.
 _NEVER_PER_ROW_PREFIXES = ("eval_", "feature_")

@@ -5,15 +5,16 @@ an earlier one. 70% of its rows are fitted, and the rest are held out.
 """
 
 import numpy as np
-from datasets import binary_sets
-from fidelity_metrics import ks_distance
-from fidelity_peers import copula_sources
 from imblearn.over_sampling import SMOTE
 from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist, pdist
-from tables import print_table
 
 from smote_geom import SmoteSimulator
+
+from ..datasets import binary_sets
+from ..printing import print_table
+from .metrics import ks_distance
+from .peers import copula_sources
 
 N_NEW = 50_000
 N_FOR_DISTANCES = 5_000

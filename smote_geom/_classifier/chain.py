@@ -5,7 +5,7 @@ from imblearn.under_sampling.base import BaseCleaningSampler, BaseUnderSampler
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from ..._utils import Array
+from .._utils import Array
 
 
 def steps_of(sampler: object) -> list[BaseEstimator]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._utils import Array
+from .._utils import Array
 from . import validation
 from .chain import adds_rows, source_rows
 from .fit_parameters import (

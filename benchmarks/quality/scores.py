@@ -1,7 +1,6 @@
 """Cross-validate one method on one data set, with five classifiers."""
 
 import numpy as np
-from quality_methods import CLASS_WEIGHTS, METHODS, TUNED_THRESHOLD, TrainingFold
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -9,6 +8,8 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
+
+from .methods import CLASS_WEIGHTS, METHODS, TUNED_THRESHOLD, TrainingFold
 
 METRICS = ["precision", "recall", "F1", "balanced accuracy", "ROC AUC", "average precision"]
 CLASSIFIERS = {

@@ -1,4 +1,4 @@
-"""Time smote_geom beside its peers: python benchmarks/speed.py [section ...] [--chart FILE].
+"""Time smote_geom beside its peers: python -m benchmarks.speed [section ...] [--chart FILE].
 
 Contenders take turns within one run, and each figure is a median. Sections: shapes,
 other_samplers, safe_level, variants, frames, real, large_tables, containers, simulator, memory.
@@ -22,18 +22,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
-from speed_tables import NO_INFERENCE, containers, large_tables
-from tables import print_table
-from timing import (
-    SHAPES,
-    as_ratios,
-    geometric_means,
-    make_data,
-    race,
-    resampling,
-    seconds,
-    shape_name,
-)
 
 import smote_geom
 from smote_geom import (
@@ -42,6 +30,19 @@ from smote_geom import (
     SafeCloudSampler,
     SafeLevelSmoteSampler,
     SmoteSimulator,
+)
+
+from ..printing import print_table
+from .real_tables import NO_INFERENCE, containers, large_tables
+from .timing import (
+    SHAPES,
+    as_ratios,
+    geometric_means,
+    make_data,
+    race,
+    resampling,
+    seconds,
+    shape_name,
 )
 
 SLOWEST_PEER_SECONDS = 60

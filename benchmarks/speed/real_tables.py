@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from datasets import speed_tables
 from scipy import sparse
-from tables import print_table
-from timing import as_ratios, race, resampling, seconds
 
 import smote_geom
 import smote_geom.dask
+
+from ..datasets import speed_tables
+from ..printing import print_table
+from .timing import as_ratios, race, resampling, seconds
 
 NO_INFERENCE = {"column_types": "dtypes", "linked_columns": None}
 SAMPLERS = [

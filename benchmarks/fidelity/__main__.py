@@ -1,4 +1,4 @@
-"""How faithful and how new are simulated rows? python benchmarks/fidelity.py [section ...]
+"""How faithful and how new are simulated rows? python -m benchmarks.fidelity [section ...]
 
 Sections: tables, dial, samples, speed, memory. The dial section draws a chart with --chart FILE.
 """
@@ -8,16 +8,17 @@ import time
 import tracemalloc
 from functools import cache, partial
 
-import fidelity_samples
 import numpy as np
-from datasets import simulation_tables, speed_tables
-from fidelity_metrics import Judge
-from fidelity_peers import bootstrap, gaussian_copula, sequential_cart
 from joblib import Parallel, delayed
-from tables import print_table
 from threadpoolctl import threadpool_limits
 
 from smote_geom import SmoteSimulator
+
+from ..datasets import simulation_tables, speed_tables
+from ..printing import print_table
+from . import samples
+from .metrics import Judge
+from .peers import bootstrap, gaussian_copula, sequential_cart
 
 RECOMMENDED = {"geometry": "cloud", "preserve": "marginals", "k_neighbors": 15}
 DIAL = (5, 15, 50)
@@ -180,7 +181,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (tables, dial, fidelity_samples.samples, speed, memory)}
+    sections = {f.__name__: f for f in (tables, dial, samples.samples, speed, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     parser.add_argument("--chart", help="where to save the chart of the dial section")
