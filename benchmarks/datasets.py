@@ -35,6 +35,11 @@ SIMULATION_TABLES = [
     ("AER", "CPS1988", "parttime"),
     ("carData", "GSSvocab", "gender"),
     ("ggplot2", "diamonds", "cut"),
+    ("openintro", "email", "spam"),
+    ("openintro", "loans_full_schema", "homeownership"),
+    ("modeldata", "ames", "Central_Air"),
+    ("causaldata", "nhefs_complete", "qsmk"),
+    ("gapminder", "gapminder", "continent"),
 ]
 LARGEST_RARE_SHARE = 0.2
 THINNED_SHARE = 0.05
