@@ -3,23 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
-from .pages import most_distant
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .k_selection import KSelection
-    from .report import FidelityReport
 
 Panels: TypeAlias = Sequence["Axes"]
 
 REAL_COLOR, NEW_COLOR, GUIDE_COLOR = "#0072B2", "#E69F00", "#777777"
-_SECOND_COLOR, _FAINT_COLOR = "#009E73", "#BBBBBB"
-_MOST_COLUMNS = 20
-_LABELLED_PAIRS = 3
-_LONGEST_NAME = 28
+SECOND_COLOR, FAINT_COLOR = "#009E73", "#BBBBBB"
 
 
 def new_axes(n_panels: int, size: tuple[float, float]) -> Any:
@@ -34,119 +24,9 @@ def new_axes(n_panels: int, size: tuple[float, float]) -> Any:
     return pyplot.subplots(1, n_panels, figsize=size, layout="constrained")[1]
 
 
-def draw_report(report: "FidelityReport", axes: Panels | None) -> Panels:
-    if axes is None:
-        axes = new_axes(3, (13, max(4.6, 0.22 * min(len(report.columns), _MOST_COLUMNS) + 1.6)))
-    for draw, ax in zip((_draw_columns, _draw_pairs, _draw_novelty), axes, strict=True):
-        draw(report, ax)
-    return axes
-
-
-def _draw_columns(report: "FidelityReport", ax: "Axes") -> None:
-    compared = [column for column in report.columns if column.kind != "identifier"]
-    columns = most_distant(compared, _MOST_COLUMNS)
-    places = np.arange(len(columns))
-    changes = np.array([100 * (column.variance_ratio - 1) for column in columns])
-    distances = [100 * column.distance for column in columns]
-    has_variances = np.isfinite(changes).any()
-    if has_variances:
-        ax.barh(places - 0.2, changes, 0.4, color=NEW_COLOR, label="change of variance")
-    label = "distance between distributions"
-    bars = ax.barh(places + 0.2 * has_variances, distances, 0.4, color=_SECOND_COLOR, label=label)
-    if not has_variances:
-        # Bars of length 0 would leave the panel looking empty.
-        ax.bar_label(bars, fmt="%.1f", padding=3)
-        ax.margins(x=0.12)
-    ax.axvline(0, color=GUIDE_COLOR, linewidth=1)
-    low, high = ax.get_xlim()
-    ax.set_xlim(min(low, -10 * has_variances), max(high, 10))
-    ax.set_yticks(places, [_shortened(column.name) for column in columns], parse_math=False)
-    ax.set_ylim(max(1, len(columns)) - 0.4, -0.6)
-    is_all = len(columns) == len(compared)
-    ax.set_title("Columns" if is_all else f"The {len(columns)} most distant columns")
-    ax.set_xlabel("% (0 is unchanged)")
-    _legend_below(ax)
-
-
-def _draw_pairs(report: "FidelityReport", ax: "Axes") -> None:
-    upper = np.triu_indices(len(report.real_associations), 1)
-    real, new = report.real_associations[upper], report.synthetic_associations[upper]
-    end = 1.1 * max(real.max(initial=0.2), new.max(initial=0.2))
-    ax.plot([0, end], [0, end], color=GUIDE_COLOR, linewidth=1)
-    changes = report.association_changes[upper]
-    ax.scatter(real, new, s=18, c=np.where(changes > 0, NEW_COLOR, _FAINT_COLOR), clip_on=False)
-    ax.vlines(real, new, new - np.sign(new - real) * changes, color=NEW_COLOR, linewidth=0.8)
-    # Names beside the points would cover each other, so the points get numbers.
-    for number, pair in enumerate(report.worst_pairs[:_LABELLED_PAIRS], 1):
-        place = pair.real, pair.synthetic
-        label = f"{number}: {_shortened(pair.first)} and {_shortened(pair.second)}"
-        ax.scatter(*place, s=60, facecolor="none", edgecolor="black", label=label, clip_on=False)
-        offset = [(5, 6), (8, -3), (-11, 6)][number - 1]
-        ax.annotate(str(number), place, offset, textcoords="offset points")
-    ax.set(title="Association of each pair of columns", xlim=(0, end), ylim=(0, end))
-    ax.set(xlabel="real rows (grey: a rise within chance)", ylabel="new rows")
-    if report.worst_pairs:
-        _legend_below(ax)
-    if not len(real):
-        ax.text(0.05, 0.9, "One column has no pairs.", transform=ax.transAxes)
-
-
-def _draw_novelty(report: "FidelityReport", ax: "Axes") -> None:
-    curves = (
-        (report.distance_percentiles, NEW_COLOR, "new rows (to the left: less new)"),
-        (report.spacing_percentiles, REAL_COLOR, "real rows, to the closest other one"),
-    )
-    for distances, color, label in curves:
-        # The last percentile is the largest outlier, which would squeeze the rest.
-        ax.plot(distances[:100], range(100), color=color, label=label, linewidth=2)
-    ax.set(title="Novelty", xlabel="standardized distance to the closest real row")
-    ax.set(ylabel="% of rows within that distance", ylim=(0, 100))
-    _legend_below(ax)
-
-
-def _legend_below(ax: "Axes", n_columns: int = 1) -> None:
+def legend_below(ax: "Axes", n_columns: int = 1) -> None:
     legend = ax.legend(
         loc="upper center", bbox_to_anchor=(0.5, -0.14), frameon=False, ncols=n_columns
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-
-
-def _shortened(name: object) -> str:
-    text = str(name)
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."
-
-
-def draw_selection(selection: "KSelection", axes: Panels | None) -> Panels:
-    if axes is None:
-        axes = new_axes(2, (10, 4.4))
-    scores, errors = axes
-    ks, kept = selection.k_values_, selection.keeps_variance_
-    excess = selection.energy_distance_ - selection.energy_distance_[kept].min()
-    scores.errorbar(ks, excess, selection.margin_, fmt="o-", color=REAL_COLOR, capsize=3)
-    scores.axhline(0, color=GUIDE_COLOR, linewidth=1)
-    scores.set_title("Distance to held-out rows (a bar that reaches 0 is a tie)", size="medium")
-    scores.set_ylabel("energy distance above the best")
-    for values, style, color, label in (
-        (selection.variance_error_, "o-", REAL_COLOR, "variance (relative)"),
-        (selection.correlation_error_, "s-", NEW_COLOR, "correlation"),
-        (selection.association_error_, "^-", _SECOND_COLOR, "association"),
-    ):
-        if np.isfinite(values).any():
-            errors.plot(ks, values, style, color=color, label=label)
-    if np.isfinite(selection.variance_noise_):
-        label = "sampling noise of variance"
-        errors.axhline(selection.variance_noise_, color=REAL_COLOR, linestyle=":", label=label)
-    errors.set_title("Change of the real rows' statistics", size="medium")
-    # A fixed least height keeps negligible errors from looking large.
-    errors.set(ylabel="mean error", ylim=(0, max(0.05, errors.get_ylim()[1])))
-    for ax in axes:
-        label = f"chosen: k = {selection.best_k_}"
-        ax.axvline(selection.best_k_, color=GUIDE_COLOR, linestyle="--", label=label)
-        ax.set(xlabel="k", xticks=ks)
-    if not kept.all():
-        label = "ruled out by its variance error"
-        scores.plot(ks[~kept], excess[~kept], "X", color=NEW_COLOR, ms=10, zorder=3, label=label)
-    for ax in axes:
-        _legend_below(ax, n_columns=2)
-    return axes

@@ -1,5 +1,6 @@
 """Lay out a page of tables for a terminal or a notebook."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 from html import escape
@@ -25,6 +26,10 @@ class Page:
     verdict: str
     grids: list[Grid]
     notes: list[str]
+
+
+def formatted(value: float, form: str) -> str:
+    return "-" if math.isnan(value) else format(value, form)
 
 
 def as_text(page: Page) -> str:

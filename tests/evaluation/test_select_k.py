@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
 from smote_geom import ExactNeighbors, SmoteSimulator, fidelity_report, select_k
-from smote_geom._evaluation import k_selection
+from smote_geom._evaluation.k_selection import choice
 
 
 @pytest.mark.parametrize(("n_clusters", "size", "d"), [(3, 6, 2), (4, 8, 2), (12, 6, 2), (8, 8, 5)])
@@ -65,7 +65,7 @@ def test_containers_agree(versicolor):
 
 
 def test_says_what_it_left_out(versicolor, monkeypatch):
-    monkeypatch.setattr(k_selection, "_MOST_TRAINING_ROWS", 30)
+    monkeypatch.setattr(choice, "_MOST_TRAINING_ROWS", 30)
     selection = select_k(versicolor, [3, 35])
     assert_array_equal(selection.k_values_, [3])
     assert "subsample of 30 of its training rows" in repr(selection)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._tables import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation, flags_on
-from .._utils import Array
-from .coding import Coding
+from ..._tables import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation, flags_on
+from ..._utils import Array
+from ..coding import Coding
 
 
 def outside_cells(real: Array, new: Array, is_category: bool) -> tuple[Array, Array]:

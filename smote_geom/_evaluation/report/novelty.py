@@ -1,16 +1,15 @@
 """How much new rows give away: copies, repeated identifiers, and closeness to real rows."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from .._neighbors import ExactNeighbors
-from .._utils import Array, Matrix, spread_positions
-from .noise import STANDARD_DEVIATIONS, Score, share_score, share_variance
+from ..._neighbors import ExactNeighbors
+from ..._utils import Array, Matrix
+from ..closest import Closest
+from ..noise import STANDARD_DEVIATIONS, Score, share_score, share_variance
 
-MOST_QUERIES = 5_000
 # A near copy is as close to a real row as this share of real rows are to another one.
 NEAR_SHARE = 0.05
 # With very many rows, shares this close to one half would otherwise be flagged.
@@ -63,21 +62,6 @@ def repeated_identifiers(identifiers: Array, n_real: int) -> Score:
         new_counts, real_counts = match_counts(column[:, None], n_real)
         repeats |= (np.append(real_counts, new_counts) > 0) & ~np.isnan(column)
     return share_score(repeats[n_real:], repeats[:n_real])
-
-
-@dataclass(frozen=True)
-class Closest:
-    """A bounded number of queries, and for each its closest row and the distance to that."""
-
-    queries: Matrix
-    rows: Array
-    distances: Array
-
-    @classmethod
-    def among(cls, points: Matrix, queries: Matrix, skip: int = 0) -> Self:
-        queries = queries[spread_positions(queries.shape[0], MOST_QUERIES)]
-        distances, rows = ExactNeighbors().fit(points).kneighbors(queries, 1 + skip)
-        return cls(queries, rows[:, skip], distances[:, skip])
 
 
 def real_spacings(real: Matrix) -> Array:

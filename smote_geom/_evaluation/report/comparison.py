@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._tables import (
+from ..._tables import (
     CATEGORY,
     MOST_VARIABLES,
     ColumnSelection,
@@ -17,7 +17,7 @@ from .._tables import (
     infer_types,
     read_table,
 )
-from .._utils import (
+from ..._utils import (
     COLUMN_SELECTIONS,
     Array,
     Container,
@@ -28,12 +28,15 @@ from .._utils import (
     check_fits,
     dense,
 )
-from . import errors, novelty, pages, validity
-from .coding import Coding
+from .. import errors
+from ..closest import MOST_QUERIES, Closest
+from ..coding import Coding
+from ..noise import Score, error_score, share_score
+from ..pairs import MOST_ASSOCIATION_ROWS, AssociationChanges, binned
+from . import novelty, page, validity
 from .detection import FEWEST_DETECTION_ROWS, MOST_DETECTION_ROWS, detection_auc
-from .noise import Score, error_score, share_score
-from .pairs import MOST_ASSOCIATION_ROWS, AssociationChanges, binned
-from .report import ColumnFidelity, FidelityReport, PairFidelity
+from .findings import ColumnFidelity, PairFidelity
+from .result import FidelityReport
 
 _NAMED_PAIRS = 5
 # With very many rows, errors this far above those of fresh rows would otherwise be flagged.
@@ -94,7 +97,7 @@ class _Comparison:
         self.coding, self.tables = coding, tables
         self.real, self.new = dense(coding.real), dense(coding.cells(tables[1]))
         self.holdout = dense(coding.cells(tables[2])) if len(tables) > 2 else None
-        self.scores = dict.fromkeys(pages.MEASURES, Score())
+        self.scores = dict.fromkeys(page.MEASURES, Score())
 
     def report(self, links: list[Link]) -> FidelityReport:
         columns = self.compare_columns()
@@ -268,7 +271,7 @@ class _Comparison:
     def measure_distances(self) -> tuple[Array, Array]:
         holdouts = [] if self.holdout is None else [self.holdout]
         real, new, *others = self.coding.points(self.real, self.new, *holdouts)
-        closest, spacings = novelty.Closest.among(real, new), novelty.real_spacings(real)
+        closest, spacings = Closest.among(real, new), novelty.real_spacings(real)
         self.scores.update(
             near_copies=novelty.near_copies(closest.distances, spacings),
             closest_real_distance=novelty.closest_real_distance(closest.distances, spacings),
@@ -289,7 +292,7 @@ class _Comparison:
     def notes(self, n_associated: int) -> list[str]:
         sizes = [len(table) for table in self.tables]
         subsamples = [
-            ("Distances", novelty.MOST_QUERIES, max(sizes[:2])),
+            ("Distances", MOST_QUERIES, max(sizes[:2])),
             ("Associations", MOST_ASSOCIATION_ROWS, max(sizes[:2])),
             ("Detection scores", MOST_DETECTION_ROWS, min(sizes[1:]) if len(sizes) > 2 else 0),
         ]

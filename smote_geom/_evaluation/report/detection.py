@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from threadpoolctl import threadpool_limits
 
-from .._utils import Array
-from .noise import STANDARD_DEVIATIONS, Score
+from ..._utils import Array
+from ..noise import STANDARD_DEVIATIONS, Score
 
 MOST_DETECTION_ROWS = 5_000
 # A tree needs 40 training rows for its first split.

@@ -1,14 +1,10 @@
-"""Put results into words and tables. Computing them happens elsewhere."""
+"""Put a report into words and tables. Computing it happens elsewhere."""
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from .rendering import Grid, Page
-
-if TYPE_CHECKING:
-    from .k_selection import KSelection
-    from .report import ColumnFidelity, FidelityReport
+from ..rendering import Grid, Page, formatted
+from .findings import ColumnFidelity, Findings, most_distant
 
 _MOST_COLUMNS = 40
 _MOST_LINKS = 10
@@ -96,7 +92,7 @@ _IDENTITY = {
 MEASURES = _FIDELITY | _CLOSENESS | _IDENTITY
 
 
-def report_verdict(report: "FidelityReport") -> str:
+def report_verdict(report: Findings) -> str:
     def faults(measures: dict[str, Measure]) -> list[str]:
         return [one.fault for name, one in measures.items() if name in report.flagged]
 
@@ -119,7 +115,7 @@ def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def report_page(report: "FidelityReport") -> Page:
+def report_page(report: Findings) -> Page:
     grids, notes = [_measure_grid(report)], []
     if not report.n_holdout:
         notes.append(
@@ -147,10 +143,10 @@ def report_page(report: "FidelityReport") -> Page:
         notes.append(f"Showing the {_MOST_COLUMNS} most distant columns; to_dict() has them all.")
     title = f"Fidelity of {report.n_synthetic:,} new rows to {report.n_real:,} real rows"
     title += f", with {report.n_holdout:,} held out" if report.n_holdout else ""
-    return Page(title, report.verdict, grids, notes + report.notes)
+    return Page(title, report_verdict(report), grids, notes + report.notes)
 
 
-def _measure_grid(report: "FidelityReport") -> Grid:
+def _measure_grid(report: Findings) -> Grid:
     rows, marked = [["Measure", "New", "Fresh", "", "Meaning"]], []
     for name, measure in MEASURES.items():
         value, is_flagged = getattr(report, name), name in report.flagged
@@ -158,12 +154,12 @@ def _measure_grid(report: "FidelityReport") -> Grid:
             continue
         if is_flagged:
             marked.append(len(rows))
-        values = (_number(one, measure.form) for one in (value, report.fresh[name]))
+        values = (formatted(one, measure.form) for one in (value, report.fresh[name]))
         rows.append([measure.label, *values, "flagged" * is_flagged, measure.meaning])
     return Grid("<>><<", rows, tuple(marked))
 
 
-def _column_grid(columns: list["ColumnFidelity"]) -> Grid:
+def _column_grid(columns: list[ColumnFidelity]) -> Grid:
     has_moments = any(column.kind in ("number", "time") for column in columns)
     has_gaps = any(column.real_missing or column.synthetic_missing for column in columns)
     header = ["Column", *["Real mean", "New mean", "Real std", "New std"] * has_moments]
@@ -175,69 +171,13 @@ def _column_grid(columns: list["ColumnFidelity"]) -> Grid:
             [
                 f"{column.name}{remark}",
                 *[_moment(value) for value in moments] * has_moments,
-                _number(column.distance, ".3f"),
-                _number(column.out_of_range, ".1%"),
+                formatted(column.distance, ".3f"),
+                formatted(column.out_of_range, ".1%"),
                 *[f"{column.real_missing:.1%}, {column.synthetic_missing:.1%}"] * has_gaps,
             ]
         )
     return Grid("<" + ">" * (len(rows[0]) - 1), rows)
 
 
-def most_distant(columns: list["ColumnFidelity"], count: int) -> list["ColumnFidelity"]:
-    if len(columns) <= count:
-        return columns
-    return sorted(columns, key=lambda c: 0 if math.isnan(c.distance) else -c.distance)[:count]
-
-
-def selection_page(selection: "KSelection") -> Page:
-    columns = {
-        "Energy distance": (selection.energy_distance_, ".4f"),
-        "Variance error": (selection.variance_error_, ".1%"),
-        "Correlation error": (selection.correlation_error_, ".3f"),
-        "Association error": (selection.association_error_, ".3f"),
-        "Closest real row": (selection.closest_real_distance_, "#.3g"),
-    }
-    columns = {name: one for name, one in columns.items() if not all(map(math.isnan, one[0]))}
-    rows = [["k", *columns, ""]]
-    otherwise = "worse" if selection.k_matters_ else "nearly tied"
-    for index, k in enumerate(selection.k_values_):
-        cells = [_number(values[index], form) for values, form in columns.values()]
-        standing = "tied" if selection.is_tied_[index] else otherwise
-        standing = standing if selection.keeps_variance_[index] else "ruled out"
-        rows.append([str(k), *cells, "chosen" if k == selection.best_k_ else standing])
-    chosen = 1 + selection.k_values_.tolist().index(selection.best_k_)
-    grid = Grid(">" * (len(columns) + 1) + "<", rows, (chosen,))
-    rule = "The largest k that ties with the lowest energy distance to held-out rows is chosen."
-    if not selection.keeps_variance_.all():
-        rule += (
-            " A k is ruled out by its variance error; the data's own sampling noise is "
-            f"{_number(selection.variance_noise_, '.1%')}."
-        )
-    return Page(
-        f"Best k: {selection.best_k_}", selection.verdict_, [grid], [rule, *selection.notes_]
-    )
-
-
-def selection_verdict(selection: "KSelection") -> str:
-    noise, errors = selection.variance_noise_, selection.variance_error_
-    error = errors[selection.k_values_ == selection.best_k_][0]
-    if len(errors) == 1:
-        first = "Only one k was scored."
-    elif not selection.k_matters_:
-        first = "The choice of k hardly matters for fidelity here. A larger k makes newer rows."
-    elif error > noise:
-        first = f"k = {selection.best_k_} is among those that change the variances least."
-    else:
-        among = "" if selection.keeps_variance_.all() else ", of those that keep the variances"
-        first = f"k = {selection.best_k_} comes as close to held-out rows as any k{among}."
-    if not error > noise:
-        return first
-    return f"{first} Every k has a variance error beyond the data's sampling noise of {noise:.1%}."
-
-
 def _moment(value: float) -> str:
-    return _number(value, ",.0f" if 1e3 <= abs(value) < 1e12 else ".4g")
-
-
-def _number(value: float, form: str) -> str:
-    return "-" if math.isnan(value) else format(value, form)
+    return formatted(value, ",.0f" if 1e3 <= abs(value) < 1e12 else ".4g")

@@ -1,51 +1,17 @@
 """The result of ``fidelity_report``."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from .._utils import (
-    Array,
-)
-from . import figures, pages, rendering
+from .. import rendering
+from ..figures import Panels
+from . import figure, page
+from .findings import Findings
 
 
-@dataclass(frozen=True)
-class ColumnFidelity:
-    """One column. ``distance`` is the KS statistic, or the total variation of a category.
-
-    ``kind`` is "number", "time", "category" or "identifier". An identifier is not compared.
-    """
-
-    name: object
-    kind: str
-    distance: float
-    real_missing: float
-    synthetic_missing: float
-    out_of_range: float
-    real_mean: float = np.nan
-    synthetic_mean: float = np.nan
-    real_std: float = np.nan
-    synthetic_std: float = np.nan
-
-    @property
-    def variance_ratio(self) -> float:
-        return (self.synthetic_std / self.real_std) ** 2 if self.real_std > 0 else np.nan
-
-
-@dataclass(frozen=True)
-class PairFidelity:
-    """Two columns' names, and their association in each table."""
-
-    first: object
-    second: object
-    real: float
-    synthetic: float
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class FidelityReport:
+class FidelityReport(Findings):
     """The result of :func:`fidelity_report`. A figure that is not defined is NaN.
 
     Attributes
@@ -102,44 +68,9 @@ class FidelityReport:
     notes : list of str
     """
 
-    flagged: list[str]
-    fresh: dict[str, float]
-    limits: dict[str, float]
-    n_real: int
-    n_synthetic: int
-    n_holdout: int
-    variance_error: float
-    variance_kept: float
-    correlation_error: float
-    association_error: float
-    distribution_error: float
-    missing_error: float
-    detection_auc: float
-    out_of_range: float
-    broken_links: float
-    exact_copies: float
-    category_copies: float
-    near_copies: float
-    repeated_identifiers: float
-    closest_real_distance: float
-    real_spacing: float
-    closer_to_training: float
-    columns: list[ColumnFidelity]
-    worst_pairs: list[PairFidelity]
-    links: dict[str, float]
-    real_correlations: Array
-    synthetic_correlations: Array
-    real_associations: Array
-    synthetic_associations: Array
-    association_changes: Array
-    associated_columns: list[object]
-    distance_percentiles: Array
-    spacing_percentiles: Array
-    notes: list[str]
-
     @property
     def verdict(self) -> str:
-        return pages.report_verdict(self)
+        return page.report_verdict(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return all attributes as plain Python values."""
@@ -148,12 +79,12 @@ class FidelityReport:
             for name, value in asdict(self).items()
         }
 
-    def plot(self, *, axes: "figures.Panels | None" = None) -> "figures.Panels":
+    def plot(self, *, axes: Panels | None = None) -> Panels:
         """Draw columns, pairs of columns and novelty on three axes, and return the axes."""
-        return figures.draw_report(self, axes)
+        return figure.draw_report(self, axes)
 
     def __repr__(self) -> str:
-        return rendering.as_text(pages.report_page(self))
+        return rendering.as_text(page.report_page(self))
 
     def _repr_html_(self) -> str:
-        return rendering.as_html(pages.report_page(self))
+        return rendering.as_html(page.report_page(self))

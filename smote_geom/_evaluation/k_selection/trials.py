@@ -1,23 +1,30 @@
 """Simulate with each k, and measure the rows. Classes are measured apart, and weighted by size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
+from typing import TypeAlias
 
 import numpy as np
+from scipy.spatial import cKDTree
 from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, check_cv
 
-from .._generation import Simulation
-from .._samplers import SmoteSimulator, finish_simulation, start_simulation, workers_of
-from .._space import MemorySource
-from .._tables import Table, read_table
-from .._utils import Array, Matrix, dense, spread_positions
-from . import errors
-from .coding import Coding
-from .noise import error_score
-from .novelty import Closest
-from .pairs import AssociationChanges, binned
+from ..._generation import Simulation
+from ..._samplers import SmoteSimulator, finish_simulation, start_simulation, workers_of
+from ..._space import MemorySource
+from ..._tables import Table, read_table
+from ..._utils import Array, Matrix, dense, spread_positions
+from .. import errors
+from ..closest import Closest
+from ..coding import Coding
+from ..noise import error_score
+from ..pairs import AssociationChanges, binned
 
+Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
+
+_SKETCH_COLUMNS = 16
 _ROWS_FOR_DISTANCES = 1_000
 _NOISE_SPLITS = 100
 # With ten times the rows, a statistic of the new ones has a third of the data's own noise.
@@ -25,6 +32,31 @@ _NEW_ROWS_PER_ROW = 10
 _FEWEST_NEW_ROWS, _MOST_NEW_ROWS = 5_000, 100_000
 # Wide rows get fewer. A sparse new row has the cells of all its parents.
 _MOST_DENSE_BYTES, _MOST_SPARSE_BYTES = 2**24, 2**21
+
+
+def make_folds(
+    cv: Splits, points: Matrix, classes: Array, rng: np.random.Generator
+) -> list[tuple[Array, Array]]:
+    """Return the positions of each fold's training rows and held-out rows."""
+    rows = np.arange(len(classes))
+    if isinstance(cv, Integral):
+        cv = PredefinedSplit(_spatial_ranks(points, classes, rng) % max(1, int(cv)))
+    # Indexing turns a mask into positions.
+    folds = [(rows[train], rows[test]) for train, test in check_cv(cv).split(rows, classes)]
+    if len(folds) < 2:
+        raise ValueError("cv must give at least 2 folds, to measure the uncertainty.")
+    return folds
+
+
+def _spatial_ranks(points: Matrix, classes: Array, rng: np.random.Generator) -> Array:
+    """Order the rows by class, and within a class so that close ones follow each other.
+
+    Dealt out in this order, every fold covers every region. With shuffled folds, chance
+    differences in the regions' shares drown the effect of k on small samples.
+    """
+    sketch = points @ rng.normal(size=(points.shape[1], _SKETCH_COLUMNS))
+    order = cKDTree(sketch, leafsize=1, balanced_tree=False).indices
+    return np.argsort(order[np.argsort(classes[order], kind="stable")])
 
 
 @dataclass(frozen=True)

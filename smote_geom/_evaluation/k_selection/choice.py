@@ -1,21 +1,22 @@
 """Choose a k that keeps the variances, and whose rows come close to rows it has not seen."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 from sklearn.base import clone
 
-from .._generation import draw_seed
-from .._samplers import SmoteSimulator, read_source
-from .._tables import MOST_VARIABLES, infer_types, one_class, read_target
-from .._utils import SEEDS, Array, Container, Seed, accepts
-from . import figures, pages, rendering
-from .coding import Coding
-from .errors import MOST_CORRELATED_COLUMNS
-from .folds import Splits, make_folds
-from .trials import Trials
+from ..._generation import draw_seed
+from ..._samplers import SmoteSimulator, read_source
+from ..._tables import MOST_VARIABLES, infer_types, one_class, read_target
+from ..._utils import SEEDS, Array, Container, Seed, accepts
+from .. import rendering
+from ..coding import Coding
+from ..errors import MOST_CORRELATED_COLUMNS
+from ..figures import Panels
+from . import figure, page
+from .standings import Standings
+from .trials import Splits, Trials, make_folds
 
 _MOST_TRAINING_ROWS = 20_000
 _MOST_HELD_OUT_ROWS = 1_000
@@ -23,8 +24,7 @@ _MOST_HELD_OUT_ROWS = 1_000
 _SIMILAR = 1.1
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class KSelection:
+class KSelection(Standings):
     """The result of :func:`select_k`. Each array has one entry for each of ``k_values_``.
 
     Attributes
@@ -50,35 +50,19 @@ class KSelection:
     notes_ : list of str
     """
 
-    best_k_: int
-    k_matters_: bool
-    k_values_: Array
-    energy_distance_: Array
-    standard_error_: Array
-    margin_: Array
-    is_tied_: Array
-    variance_error_: Array
-    correlation_error_: Array
-    association_error_: Array
-    closest_real_distance_: Array
-    variance_noise_: float
-    keeps_variance_: Array
-    fold_scores_: Array
-    notes_: list[str]
-
     @property
     def verdict_(self) -> str:
-        return pages.selection_verdict(self)
+        return page.selection_verdict(self)
 
-    def plot(self, *, axes: "figures.Panels | None" = None) -> "figures.Panels":
+    def plot(self, *, axes: Panels | None = None) -> Panels:
         """Draw the scores and the errors against k on two axes, and return the axes."""
-        return figures.draw_selection(self, axes)
+        return figure.draw_selection(self, axes)
 
     def __repr__(self) -> str:
-        return rendering.as_text(pages.selection_page(self))
+        return rendering.as_text(page.selection_page(self))
 
     def _repr_html_(self) -> str:
-        return rendering.as_html(pages.selection_page(self))
+        return rendering.as_html(page.selection_page(self))
 
 
 @accepts(random_state=SEEDS)
