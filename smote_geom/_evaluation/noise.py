@@ -38,6 +38,7 @@ def error_score(
     n_drawn_from: int | None = None,
     harmless: float = 0.0,
     n_splits: int = 16,
+    typical: Callable[[Array], float] = np.median,
 ) -> Score:
     """Measure the error between disjoint sets of rows, and scale it to the tables' sizes.
 
@@ -64,7 +65,7 @@ def error_score(
     errors *= np.sqrt((1 / n_real + 1 / n_new) / (1 / first + 1 / second))
     excess = max(harmless, STANDARD_DEVIATIONS * errors.std(ddof=1))
     # One outlier can make a split's error huge, so the typical error is the median.
-    return Score(value, float(np.median(errors)), float(errors.mean() + excess))
+    return Score(value, float(typical(errors)), float(errors.mean() + excess))
 
 
 def share_score(new_marks: Array, real_marks: Array) -> Score:

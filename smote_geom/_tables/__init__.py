@@ -14,7 +14,7 @@ from .interpolation import interpolate
 from .labels import LabelStorage, Target, class_index, one_class, read_target
 from .links import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation
 from .matrix_table import DenseTable, SparseTable
-from .mutual_information import associations, information_shares
+from .mutual_information import associations, binned, information_shares
 from .one_hot import flags_on
 from .parent_mix import ParentMix
 from .reading import ColumnSelection, positions_of, read_table
@@ -60,6 +60,7 @@ __all__ = [
     "ValueCounts",
     "Variables",
     "associations",
+    "binned",
     "class_index",
     "find_fractions",
     "find_links",

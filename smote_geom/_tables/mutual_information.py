@@ -19,30 +19,43 @@ def associations(table: Table, types: ColumnTypes) -> tuple[list[Array], Array]:
     if not len(variables):
         return [], np.empty((0, 0))
     with single_threaded_blas():
-        strengths = information_shares(variables)
+        strengths, _ = information_shares(binned(variables))
     np.fill_diagonal(strengths, 0)
     return variables.positions, strengths
 
 
-def information_shares(variables: Variables) -> Array:
-    """Each pair's mutual information as a share of the smaller entropy, less that of chance."""
-    n_rows = variables.cells.shape[1]
-    bins = [_binned(*pair) for pair in zip(variables.cells, variables.is_category, strict=True)]
-    sizes = np.array([one.max() + 1 for one in bins])
+def binned(variables: Variables) -> Array:
+    """Each cell's bin, in the shape of ``variables.cells``. Numbers are cut into equal counts."""
+    bins = np.empty(variables.cells.shape, np.intp)
+    for index, cells in enumerate(variables.cells):
+        bins[index] = _bins_of(cells, variables.is_category[index])
+    return bins
+
+
+def information_shares(bins: Array) -> tuple[Array, Array]:
+    """Each pair's mutual information as a share of the smaller entropy.
+
+    Return the part beyond chance, and what independent columns of so many rows show by chance.
+    """
+    n_rows = bins.shape[1]
+    sizes = bins.max(axis=1) + 1
     starts = np.cumsum(sizes) - sizes
     marks = np.zeros((n_rows, sizes.sum()), np.float32)
-    marks[np.arange(n_rows), np.array(bins) + starts[:, None]] = 1
+    marks[np.arange(n_rows), bins + starts[:, None]] = 1
     joint = (marks.T @ marks).astype(np.intp)
     shares = np.arange(1, n_rows + 1) / n_rows
     terms = np.append(0, -shares * np.log(shares))[joint]
     joint_entropies = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
     entropies = np.diag(joint_entropies)
     information = np.add.outer(entropies, entropies) - joint_entropies
-    information -= np.outer(sizes - 1, sizes - 1) / (2 * n_rows)
-    return np.maximum(information, 0) / np.maximum(np.minimum.outer(entropies, entropies), 1e-12)
+    # Some rows of a binned table may leave a bin empty.
+    freedoms = np.add.reduceat(np.diag(joint) > 0, starts) - 1
+    chance = np.outer(freedoms, freedoms) / (2 * n_rows)
+    smaller_entropies = np.maximum(np.minimum.outer(entropies, entropies), 1e-12)
+    return np.maximum(information - chance, 0) / smaller_entropies, chance / smaller_entropies
 
 
-def _binned(cells: Array, is_category: bool) -> Array:
+def _bins_of(cells: Array, is_category: bool) -> Array:
     """Number the bins that occur from 0. Missing cells have their own."""
     missing = np.isnan(cells)
     _, levels, counts = np.unique(np.where(missing, np.inf, cells), False, True, True)

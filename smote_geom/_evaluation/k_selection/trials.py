@@ -20,7 +20,7 @@ from .. import errors
 from ..closest import Closest
 from ..coding import Coding
 from ..noise import error_score
-from ..pairs import AssociationChanges, binned
+from ..pairs import AssociationChanges, shared_bins
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
 
@@ -140,10 +140,11 @@ class Trials:
         new = self._new_cells(simulation, index, int(size))
         correlated = errors.correlated_columns(coding)
         queries = new[spread_positions(new.shape[0], _ROWS_FOR_DISTANCES)]
+        real_bins, new_bins, _ = shared_bins(coding, real, new)
         return [
             errors.variance_error(real[:, coding.numeric], new[:, coding.numeric]),
             errors.correlation_error(dense(real[:, correlated]), dense(new[:, correlated])),
-            AssociationChanges.between(*binned(coding, real, new)).error,
+            AssociationChanges.between(real_bins, new_bins).error,
             float(np.median(Closest.among(*coding.points(real, queries)).distances)),
         ]
 

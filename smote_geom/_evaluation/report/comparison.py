@@ -32,7 +32,7 @@ from .. import errors
 from ..closest import MOST_QUERIES, Closest
 from ..coding import Coding
 from ..noise import Score, error_score, share_score
-from ..pairs import MOST_ASSOCIATION_ROWS, AssociationChanges, binned
+from ..pairs import MOST_ASSOCIATION_ROWS, AssociationChanges, shared_bins
 from . import novelty, page, validity
 from .detection import FEWEST_DETECTION_ROWS, MOST_DETECTION_ROWS, detection_auc
 from .findings import ColumnFidelity, PairFidelity
@@ -223,24 +223,25 @@ class _Comparison:
         return real, new
 
     def compare_associations(self) -> tuple[list[object], AssociationChanges]:
-        real, new = binned(self.coding, self.real, self.new)
+        real, new, positions = shared_bins(self.coding, self.real, self.new)
         associations = AssociationChanges.between(real, new)
-        both = np.hstack([real.cells, new.cells])
+        both = np.hstack([real, new])
 
         def error_between(*rows: Array) -> float:
-            first, second = (replace(real, cells=both[:, some]) for some in rows)
+            first, second = (both[:, some] for some in rows)
             return AssociationChanges.between(first, second).error
 
         # Chance associations depend on each table's size, which only splits of both can match.
         self.scores["association_error"] = error_score(
             associations.error,
             error_between,
-            real.cells.shape[1],
-            new.cells.shape[1],
+            real.shape[1],
+            new.shape[1],
             n_drawn_from=both.shape[1],
+            typical=np.mean,
             harmless=_HARMLESS_ERROR,
         )
-        return [self.coding.name_of(group) for group in real.positions], associations
+        return [self.coding.name_of(group) for group in positions], associations
 
     def check_links(self, links: list[Link]) -> dict[str, float]:
         broken = validity.broken_rows(links, self.coding, self.real, self.new)
