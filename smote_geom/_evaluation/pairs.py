@@ -47,13 +47,13 @@ class AssociationChanges:
 def shared_bins(coding: Coding, real: Matrix, new: Matrix) -> tuple[Array, Array, list[Array]]:
     """Bin a bounded number of each table's rows, and give the columns behind each variable.
 
-    Both tables choose the bins. The levels that are commonest in one of them are so partly by
+    Both tables choose a category's bins. The commonest levels of one table are so partly by
     luck, and would seem to go with other columns more strongly there.
     """
     tables = [
         cells[spread_positions(cells.shape[0], MOST_ASSOCIATION_ROWS)] for cells in (real, new)
     ]
     first, second = coding.variables(*tables)
-    bins = binned(replace(first, cells=np.hstack([first.cells, second.cells])))
     n_real = tables[0].shape[0]
+    bins = binned(replace(first, cells=np.hstack([first.cells, second.cells])), n_real)
     return bins[:, :n_real], bins[:, n_real:], first.positions

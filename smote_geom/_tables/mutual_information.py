@@ -24,11 +24,14 @@ def associations(table: Table, types: ColumnTypes) -> tuple[list[Array], Array]:
     return variables.positions, strengths
 
 
-def binned(variables: Variables) -> Array:
-    """Each cell's bin, in the shape of ``variables.cells``. Numbers are cut into equal counts."""
+def binned(variables: Variables, n_leading: int | None = None) -> Array:
+    """Each cell's bin, in the shape of ``variables.cells``.
+
+    Numbers are cut into equal counts of the ``n_leading`` first rows, by default of all.
+    """
     bins = np.empty(variables.cells.shape, np.intp)
     for index, cells in enumerate(variables.cells):
-        bins[index] = _bins_of(cells, variables.is_category[index])
+        bins[index] = _bins_of(cells, variables.is_category[index], n_leading)
     return bins
 
 
@@ -55,13 +58,14 @@ def information_shares(bins: Array) -> tuple[Array, Array]:
     return np.maximum(information - chance, 0) / smaller_entropies, chance / smaller_entropies
 
 
-def _bins_of(cells: Array, is_category: bool) -> Array:
+def _bins_of(cells: Array, is_category: bool, n_leading: int | None) -> Array:
     """Number the bins that occur from 0. Missing cells have their own."""
     missing = np.isnan(cells)
     _, levels, counts = np.unique(np.where(missing, np.inf, cells), False, True, True)
     if is_category:
         bins = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _MOST_LEVELS)
     else:
-        bins = (np.cumsum(counts) - counts / 2) * _BINS // len(cells)
+        counts = np.bincount(levels[:n_leading], minlength=len(counts))
+        bins = np.minimum((np.cumsum(counts) - counts / 2) * _BINS // counts.sum(), _BINS - 1)
         bins[-1] += missing.any()
     return np.unique(bins, return_inverse=True)[1][levels]
