@@ -1,5 +1,7 @@
 """Fast, exact oversampling for real tables, and a simulator of new rows."""
 
+from importlib.metadata import version as _installed_version
+
 from ._classifier import ResampledClassifier
 from ._evaluation import FidelityReport, KSelection, fidelity_report, select_k
 from ._generation import Provenance
@@ -11,6 +13,8 @@ from ._samplers import (
     SafeLevelSmoteSampler,
     SmoteSimulator,
 )
+
+__version__ = _installed_version("smote-geom")
 
 __all__ = [
     "AdasynSampler",

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from ._evaluation import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, new_axes
 from ._generation import ClassPlan, Segments
-from ._samplers import BaseSampler, SmoteSimulator, check_sampler, read_source
+from ._io import Table, positions_of, read_table, read_target
+from ._samplers import BaseSampler, SmoteSimulator, check_sampler
 from ._space import MemorySource, fit_space
-from ._tables import CATEGORY, CONTINUOUS, ColumnTypes, Table, positions_of, read_table, read_target
-from ._utils import Array, Container, spread_positions
+from ._structure import CATEGORY, CONTINUOUS, ColumnTypes
+from ._utils import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, Array, Container, new_axes, spread_positions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ def plot_geometry(
     """
     check_sampler(sampler)
     sampler = clone(sampler)
-    source = read_source(sampler, X)
+    source = sampler._read_source(X)
     real = source.table
     if y is None and isinstance(sampler, SmoteSimulator):
         output, provenance = sampler.fit(X).sample(n_samples, return_provenance=True)

@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._utils import Array, HasMethods, StrOptions, check_parameters
+from .._utils import Array, HasMethods, StrOptions
 from .chain import adds_rows, check_only_samplers, steps_of
 from .fit_parameters import routed
 from .training import fit_on_resampled_rows
@@ -67,7 +67,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         validation rows of an estimator that stops early and takes ``X_val``. Each new row
         takes its nearer parent's weight, and its entry of any fit parameter as long as X.
         """
-        check_parameters(self)
+        self._validate_params()
         check_only_samplers(steps_of(self.sampler))
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)

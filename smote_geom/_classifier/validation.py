@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._tables import Target, read_target
+from .._io import Target, read_target
 from .._utils import Array, warn
 from .fit_parameters import length_of
 

@@ -7,8 +7,9 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from .._io import Column, DenseTable, Schema, SparseTable, Table
 from .._space import MemorySource, SearchSpace, fit_space
-from .._tables import Column, ColumnTypes, DenseTable, Schema, SparseTable, Table, Variables
+from .._structure import ColumnTypes, Variables
 from .._utils import Array, Matrix, Workers, cached_property, dense
 
 _LARGEST_EXACT_FLOAT = 2.0**53
@@ -81,10 +82,13 @@ class Coding:
     @cached_property
     def _space(self) -> SearchSpace:
         source = MemorySource(self._joined([self.real]), Workers())
-        # Other tables may have gaps where the real one has none.
-        source.has_missing = True
         # Terms share one unit, and standardizing would let the rarest ones decide all distances.
-        return fit_space(source, self.types, None if self.types.is_term_matrix else "standard")
+        return fit_space(
+            source,
+            self.types,
+            None if self.types.is_term_matrix else "standard",
+            expects_others=True,
+        )
 
     def _joined(self, cells: Sequence[Matrix]) -> Table:
         if all(sparse.issparse(part) for part in cells):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._tables import binned, information_shares
+from .._structure import binned, information_shares
 from .._utils import Array, Matrix, spread_positions
 from .coding import Coding
 from .errors import mean_of_defined

@@ -2,25 +2,28 @@
 
 from .balance import SPARE_NEIGHBORS, balanced_clouds, balanced_segments
 from .clouds import Clouds
+from .fitting import Fitting, Settings
 from .geometry import Geometry
-from .marginals import MarginalMap
+from .model import ClassRows, Model
 from .plans import OWN_DRAWS, ClassPlan, MixedPlan
 from .provenance import Provenance
 from .segments import Segments
-from .simulation import ClassModel, Simulation
+from .simulation import Simulation
 from .streams import draw_seed, uniforms
 
 __all__ = [
     "OWN_DRAWS",
     "SPARE_NEIGHBORS",
-    "ClassModel",
     "ClassPlan",
+    "ClassRows",
     "Clouds",
+    "Fitting",
     "Geometry",
-    "MarginalMap",
     "MixedPlan",
+    "Model",
     "Provenance",
     "Segments",
+    "Settings",
     "Simulation",
     "balanced_clouds",
     "balanced_segments",

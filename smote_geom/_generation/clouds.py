@@ -13,10 +13,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._tables import ParentMix
+from .._rows import ParentMix
 from .._utils import Array, BucketSearch, Matrix, cached_property, dense, entry_rows, ring_keys
 from .geometry import Ancestry, Balance, Geometry
-from .streams import lottery, normalized
+from .streams import normalized, weighted_choice
 
 N_PARENTS = 6
 _WEIGHT_SETS = 2**14
@@ -83,8 +83,10 @@ class Clouds(Geometry):
             shares, ends = self._base_shares[bases], self._base_ends[bases]
             entries = self._entries.count_up_to(ends - hops * shares)
             entries = np.clip(entries, self.hops.indptr[bases], self.hops.indptr[bases + 1] - 1)
-        pulls = _pull_sets(self.n_parents).take((keys * _WEIGHT_SETS).astype(np.intp), axis=1)
-        return bases, ParentMix(self._columns.take(entries), pulls, keys)
+        other_weights = _weight_sets(self.n_parents).take(
+            (keys * _WEIGHT_SETS).astype(np.intp), axis=1
+        )
+        return bases, ParentMix(self._columns.take(entries), other_weights, keys)
 
     @cached_property
     def _columns(self) -> Array:
@@ -100,11 +102,11 @@ class Clouds(Geometry):
 
     @cached_property
     def _bases(self) -> BucketSearch:
-        return lottery(self._base_shares)
+        return weighted_choice(self._base_shares)
 
     @cached_property
     def _entries(self) -> BucketSearch:
-        return lottery(self.hops.data)
+        return weighted_choice(self.hops.data)
 
     @cached_property
     def _common_size(self) -> int:
@@ -121,7 +123,7 @@ def _hashed_uniforms(size: int) -> Array:
 
 
 @cache
-def _pull_sets(n_parents: int) -> Array:
+def _weight_sets(n_parents: int) -> Array:
     """A fixed table of weights, ``1/m + (z - mean(z)) / sqrt(m)`` for m standard normals z.
 
     Looking a set up is several times faster than drawing it. Parents are interchangeable, so each

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from .._tables import ParentMix
+from .._rows import ParentMix
 from .._utils import Array, Matrix
 
 

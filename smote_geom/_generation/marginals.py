@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from .._tables import CATEGORY, ParentMix, RowRules, Table, interpolate
+from .._io import Table
+from .._rows import ParentMix, RowRules, interpolate
+from .._structure import CATEGORY
 from .._utils import Array, Workers
 from .clouds import Clouds
 from .geometry import Geometry
@@ -62,7 +64,7 @@ class MarginalMap:
         if self._is_cloud and (missing := np.isnan(cells)).any():
             own = column.take(donors)
             cells = np.where(missing | np.isnan(own), own, cells)
-        return interpolate(cells, mix.pulls), donors
+        return interpolate(cells, mix.other_weights), donors
 
 
 def _strata(rows: Table, rules: RowRules) -> dict[int, Array]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._tables import Table
+from .._io import Table
 from .._utils import Array, Matrix, check_covariance_fits
 from .geometry import Geometry
 

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from .._tables import ParentMix
 from .._utils import Array, ring_keys
 from .geometry import Ancestry, Geometry
 from .streams import uniforms
@@ -36,10 +35,6 @@ class ClassPlan:
 
     def draws(self, part: slice) -> Array:
         return uniforms(self.seed, (self.class_index, _NEW_ROWS), part, self.geometry.draws_per_row)
-
-    def mix(self, part: slice) -> ParentMix:
-        """Parents are positions within the class."""
-        return self.geometry.mix(self.draws(part), part.start)
 
     def ancestry(self) -> Ancestry:
         return _in_table(self.geometry.ancestry(self.draws(slice(0, self.size))), self.members)

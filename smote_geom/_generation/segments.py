@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from .._tables import ParentMix
+from .._rows import ParentMix
 from .._utils import Array, BucketSearch, Matrix, cached_property, dense
 from .geometry import Ancestry, Balance, Geometry
-from .streams import lottery, normalized
+from .streams import normalized, weighted_choice
 
 _GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
@@ -107,7 +107,7 @@ class Segments(Geometry):
         elif self.weights is None:
             chosen = (draws[:, 0] * len(self)).astype(np.intp)
         else:
-            chosen = self._lottery.count_up_to(draws[:, 0])
+            chosen = self._segment_choice.count_up_to(draws[:, 0])
         low, width = (
             values[chosen] if isinstance(values, np.ndarray) else values
             for values in (self.low, self.width)
@@ -115,6 +115,6 @@ class Segments(Geometry):
         return chosen, draws[:, 1] * width + low
 
     @cached_property
-    def _lottery(self) -> BucketSearch:
+    def _segment_choice(self) -> BucketSearch:
         assert self.weights is not None
-        return lottery(self.weights)
+        return weighted_choice(self.weights)

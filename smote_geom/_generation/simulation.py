@@ -6,31 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from .._tables import LabelStorage, ParentMix, RowRules, RowsToBuild, Table, Target
+from .._io import LabelStorage, Table, Target
+from .._rows import ParentMix, RowRules, RowsToBuild, build_rows, n_unused_identifiers
 from .._utils import Array, Container, Workers, shifted
-from .geometry import Geometry
-from .marginals import MarginalMap
+from .model import ClassModel, Model
 from .moments import exact_moments
 from .plans import ClassPlan, MixedPlan
-
-
-@dataclass(frozen=True)
-class ClassModel:
-    """One class's geometry and, under ``preserve="marginals"``, its map."""
-
-    members: Array
-    geometry: Geometry
-    marginals: MarginalMap | None
-
-    def mix(self, draws: Array, start: int = 0) -> ParentMix:
-        mix = self.geometry.mix(draws, start)
-        return mix if self.marginals is None else self.marginals.apply(mix)
-
-    def rows_to_build(self, rows: Table, rules: RowRules, plan: ClassPlan) -> RowsToBuild[Table]:
-        """The rows of ``fit_resample``, from a table of this class's rows alone."""
-        return RowsToBuild(
-            rows, rules, plan.size, lambda part: self.mix(plan.draws(part), part.start)
-        )
 
 
 @dataclass(frozen=True)
@@ -46,9 +27,10 @@ class Simulation:
     label_examples: LabelStorage | None
 
     @classmethod
-    def of(cls, table: Table, rules: RowRules, models: list[ClassModel], target: Target) -> Self:
-        rows = table.take(np.concatenate([model.members for model in models]))
-        firsts = np.array([model.members[0] for model in models])
+    def of(cls, model: Model, table: Table, target: Target) -> Self:
+        rules, models = model.rules, list(model.classes.values())
+        rows = table.take(np.concatenate([one.members for one in models]))
+        firsts = np.array([one.members[0] for one in models])
         examples = None if target.storage is None else target.storage.take(firsts)
         return cls(
             rows, np.cumsum(target.counts) - target.counts, rules, models, target.labels, examples
@@ -57,7 +39,7 @@ class Simulation:
     def plan(self, size: int, index: int | None, seed: int) -> ClassPlan | MixedPlan:
         """Plan rows of one class, or of all if ``index`` is None."""
         for position in self.rules.types.identifiers:
-            if size > (n_unused := self.rows.column(position).n_unused_identifiers()):
+            if size > (n_unused := n_unused_identifiers(self.rows.column(position))):
                 raise ValueError(
                     f"{self.rows.schema.describe(position)} is an identifier, and its dtype has "
                     f"only {max(0, n_unused):,} unused values for {size:,} new rows. Convert it to "
@@ -80,12 +62,12 @@ class Simulation:
             return replace(drawn, serial=piece.start)
 
         request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix)
-        return self.rows.build([request], False, workers)
+        return build_rows([request], workers)
 
     def build_lattice(self, index: int, size: int, workers: Workers) -> Container:
         """Rows of one class that stand for its whole simulated distribution."""
         mix = replace(self._mix(index, self.models[index].geometry.lattice(size)), serial=0)
-        return self.rows.build([RowsToBuild(self.rows, self.rules, size, mix.take)], False, workers)
+        return build_rows([RowsToBuild(self.rows, self.rules, size, mix.take)], workers)
 
     def build_labels(self, plan: ClassPlan | MixedPlan, part: slice) -> Container:
         assert self.label_examples is not None
@@ -113,7 +95,7 @@ def _shuffled(mixes: Sequence[ParentMix], order: Array) -> ParentMix:
         parts = [getattr(mix, name) for mix in mixes]
         return None if parts[0] is None else np.concatenate(parts, axis).take(order, axis)
 
-    parents, pulls = field("parents", 1), field("pulls", 1)
+    parents, other_weights = field("parents", 1), field("other_weights", 1)
     assert parents is not None
-    assert pulls is not None
-    return ParentMix(parents, pulls, field("keys", 0), field("sources", 0))
+    assert other_weights is not None
+    return ParentMix(parents, other_weights, field("keys", 0), field("sources", 0))

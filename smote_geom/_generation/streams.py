@@ -29,7 +29,7 @@ def uniforms(seed: int, key: tuple[int, int], part: slice, per_row: int = 2) -> 
     return np.random.Generator(bits).random((part.stop - part.start, per_row))
 
 
-def lottery(probabilities: Array) -> BucketSearch:
+def weighted_choice(probabilities: Array) -> BucketSearch:
     """Its ``count_up_to`` turns uniform numbers into indices with these probabilities."""
     return BucketSearch(np.cumsum(probabilities[: np.flatnonzero(probabilities)[-1]]))
 

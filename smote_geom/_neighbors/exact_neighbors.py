@@ -1,6 +1,7 @@
 """The exact search behind scikit-learn's ``NearestNeighbors`` interface."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -17,7 +18,6 @@ from .._utils import (
     Matrix,
     Workers,
     canonical_csr,
-    check_parameters,
     query_keys,
     ring_keys,
     stored_values,
@@ -86,7 +86,7 @@ class ExactNeighbors(NearestNeighbors):
 
     def fit(self, X: Rows, y: object = None) -> Self:
         """Store the rows of X, an array or sparse matrix of shape (n_samples, n_features)."""
-        check_parameters(self)
+        self._validate_params()
         if not is_euclidean(self):
             self._rows = None
             return super().fit(X)
@@ -123,7 +123,10 @@ class ExactNeighbors(NearestNeighbors):
         if rows is None:
             return super().kneighbors(X, n_neighbors, return_distance)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        check_parameters(self, n_neighbors=k)
+        if not isinstance(k, Integral) or k < 1:
+            raise ValueError(
+                f"The 'n_neighbors' parameter must be an int of at least 1. Got {k!r}."
+            )
         own = int(X is None)
         if k + own > rows.shape[0]:
             raise ValueError(

@@ -3,10 +3,9 @@
 from .adasyn import AdasynSampler
 from .base import BaseSampler, check_sampler
 from .borderline import BorderlineSmoteSampler
-from .fitting import plan_resampling, read_labels, read_source, start_fit, workers_of
 from .safe_cloud import SafeCloudSampler
 from .safe_level import SafeLevelSmoteSampler
-from .simulator import SampleJob, SmoteSimulator, finish_simulation, plan_sample, start_simulation
+from .simulator import SampleJob, SmoteSimulator, plan_sample
 
 __all__ = [
     "AdasynSampler",
@@ -17,12 +16,5 @@ __all__ = [
     "SampleJob",
     "SmoteSimulator",
     "check_sampler",
-    "finish_simulation",
-    "plan_resampling",
     "plan_sample",
-    "read_labels",
-    "read_source",
-    "start_fit",
-    "start_simulation",
-    "workers_of",
 ]

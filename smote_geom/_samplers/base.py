@@ -14,9 +14,11 @@ from joblib import Memory
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from .._generation import Geometry
-from .._space import SampledClass, Scaling
-from .._tables import ColumnSelection, LinkChoice, TypeChoice
+from .._generation import ClassRows, Fitting, Geometry, Model, Provenance, Settings, draw_seed
+from .._io import ColumnSelection, Target, TypeChoice, read_table, read_target
+from .._rows import build_rows
+from .._space import MemorySource, SampledClass, Scaling, Source, requested_k
+from .._structure import LinkChoice
 from .._utils import (
     COLUMN_SELECTIONS,
     POSITIVE,
@@ -29,11 +31,12 @@ from .._utils import (
     Interval,
     Seed,
     StrOptions,
+    Workers,
     single_threaded_blas,
     warn,
 )
-from .fitting import class_model, plan_resampling, read_labels, read_source, workers_of
-from .strategy import Strategy
+from .attributes import record_columns, start_fit
+from .strategy import Strategy, requested_counts
 
 _BY_CLASS = {"sampling_strategy_", "k_neighbors_", "m_neighbors_", "balance_"}
 
@@ -76,14 +79,17 @@ class BaseSampler(BaseOverSampler):
         "verbose": ["verbose"],
     }
 
+    # False for a rule that needs the points themselves, and not only who is near whom
+    _runs_on_dask: ClassVar[bool] = True
+
     @abstractmethod
     def choose_geometry(self, rows: SampledClass) -> Geometry:
         """The sampler's rule: how likely each row of a class is as a base, and its parents."""
 
     def fit(self, X: Container, y: Container) -> Self:
         """Set every attribute that ``fit_resample`` sets, without building the rows."""
-        source = read_source(self, X)
-        plan_resampling(self, source, read_labels(self, y, len(source.table)), builds_rows=False)
+        source = self._read_source(X)
+        self._plan_resampling(source, self._read_labels(y, len(source.table)), builds_rows=False)
         return self
 
     def fit_resample(self, X: Container, y: Container) -> tuple[Container, Container]:
@@ -105,20 +111,81 @@ class BaseSampler(BaseOverSampler):
 
     def _fit_resample(self, X: Container, y: Container) -> tuple[Container, Container]:
         with self._one_blas_thread():
-            source = read_source(self, X)
-            target = read_labels(self, y, len(source.table))
-            rules, plans = plan_resampling(self, source, target)
+            source = self._read_source(X)
+            target = self._read_labels(y, len(source.table))
+            model, added = self._plan_resampling(source, target)
             requests = [
-                class_model(self, source, rules, plan.members, plan.geometry).rows_to_build(
-                    source.class_rows(plan.members), rules, plan
+                one.request(
+                    source.class_rows(one.plan.members), model.rules, slice(0, one.plan.size)
                 )
-                for plan in plans
+                for one in added
             ]
-            X_resampled = source.table.build(requests, True, workers_of(self))
-        firsts = np.array([plan.members[0] for plan in plans], np.intp)
-        sizes = np.array([plan.size for plan in plans], np.intp)
+            X_resampled = build_rows(requests, self._workers(), source.table)
+        firsts = np.array([one.plan.members[0] for one in added], np.intp)
+        sizes = np.array([one.plan.size for one in added], np.intp)
         assert target.storage is not None
         return X_resampled, target.storage.with_repeats(firsts, sizes)
+
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.verbose)
+
+    def _settings(self) -> Settings:
+        k = requested_k(self.k_neighbors)
+        return Settings(self.choose_geometry, k, self.scaling, self.linked_columns, self._workers())
+
+    def _most_new_rows(self, target: Target) -> dict[int, int]:
+        """Each targeted class's index and its new rows, unless its geometry makes fewer."""
+        return requested_counts(self.sampling_strategy, target)
+
+    def _start_fit(self) -> None:
+        start_fit(self)
+        requested_k(self.k_neighbors)
+
+    def _read_source(self, X: Container) -> MemorySource:
+        """Start a fit on a table in memory."""
+        self._start_fit()
+        table = read_table(X, self.categorical_features, column_types=self.column_types)
+        memory = self.memory
+        if isinstance(memory, str | PurePath):
+            memory = Memory(str(memory), verbose=0)
+        return MemorySource(table, self._workers(), self.k_neighbors, memory)
+
+    def _read_labels(self, y: Container, n_rows: int) -> Target:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        return read_target(y, n_rows)
+
+    def _plan_resampling(
+        self, source: Source, target: Target, builds_rows: bool = True
+    ) -> tuple[Model, list[ClassRows]]:
+        """Fit, and decide every row that ``fit_resample`` adds."""
+        requested = self._most_new_rows(target)
+        if builds_rows:
+            source.check_room_for(sum(requested.values()))
+        indices = [index for index, count in requested.items() if count]
+        seed = draw_seed(self.random_state)
+        model = Fitting(self._settings(), source, target, indices, seed).model()
+        added = [model.plan_class(index, requested[index], seed) for index in indices]
+        made = requested | {one.plan.class_index: one.plan.size for one in added}
+        self._record(model, len(target.codes))
+        self.sampling_strategy_ = {target.labels[index]: size for index, size in made.items()}
+        plans = [one.plan for one in added]
+        self.provenance_ = Provenance(plans, len(target.codes), keeps_originals=True)
+        return model, added
+
+    def _record(self, model: Model, n_rows: int) -> None:
+        """Set the attributes that describe a model. None of them holds a cell of the table."""
+        record_columns(self, model.schema, model.rules.types)
+        self.links_ = [link.description for link in model.rules.links]
+        self.scaling_ = model.scaling
+        self.k_neighbors_ = {model.labels[index]: one.k for index, one in model.classes.items()}
+        if model.safe_levels or "m_neighbors" in self._parameter_constraints:
+            self.m_neighbors_, self.safe_levels_ = {}, np.full(n_rows, -1, np.int32)
+            for index, (m, levels) in model.safe_levels.items():
+                self.m_neighbors_[model.labels[index]] = m
+                self.safe_levels_[model.classes[index].members] = levels
 
     def _one_blas_thread(self) -> AbstractContextManager[object]:
         """Setting the limit once saves each step doing so, but a user's estimator keeps its own."""

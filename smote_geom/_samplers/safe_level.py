@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from .._generation import OWN_DRAWS, Segments, uniforms
+from .._io import Target
 from .._space import SampledClass
 from .._utils import POSITIVE, Array, StrOptions, warn
 from .base import BaseSampler
@@ -70,6 +71,12 @@ class SafeLevelSmoteSampler(BaseSampler):
         if problem := _problem(segments):
             warn(f"Class {rows.label!r} {problem}. Use a larger m_neighbors, or SmoteSimulator.")
         return segments
+
+    def _most_new_rows(self, target: Target) -> dict[int, int]:
+        requested = super()._most_new_rows(target)
+        if self.single_pass:
+            return {index: int(target.counts[index]) for index in requested}
+        return requested
 
 
 def m_for_two_by_chance(n_members: int, n_others: int) -> int:

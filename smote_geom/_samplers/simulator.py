@@ -1,7 +1,7 @@
 """SMOTE (Chawla, Bowyer, Hall and Kegelmeyer, 2002), as an oversampler and as a simulator."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -12,17 +12,21 @@ from .._generation import (
     SPARE_NEIGHBORS,
     ClassPlan,
     Clouds,
+    Fitting,
     Geometry,
     MixedPlan,
+    Model,
     Provenance,
     Segments,
+    Settings,
     Simulation,
     balanced_clouds,
     balanced_segments,
     draw_seed,
 )
-from .._space import MemorySource, SampledClass
-from .._tables import class_index, one_class, read_target
+from .._io import class_index, one_class, read_target
+from .._space import SampledClass
+from .._structure import CONTINUOUS
 from .._utils import (
     NOT_NEGATIVE,
     POSITIVE,
@@ -36,7 +40,6 @@ from .._utils import (
     check_output_fits,
 )
 from .base import BaseSampler
-from .fitting import Fit, class_model, read_source, workers_of
 from .strategy import labels_array
 
 _SAMPLE_CONSTRAINTS = {"n_samples": [NOT_NEGATIVE], "random_state": SEEDS, "return_y": ["boolean"]}
@@ -136,10 +139,14 @@ class SmoteSimulator(BaseSampler):
 
     def fit(self, X: Container, y: Container = None) -> Self:
         """Model every class, or without y all of X as one. ``sampling_strategy`` is not used."""
-        fit = start_simulation(self, read_source(self, X), y)
-        self.simulation_ = finish_simulation(fit)
+        source = self._read_source(X)
+        n_rows = len(source.table)
+        target = one_class(n_rows) if y is None else read_target(y, n_rows)
+        model = Fitting(self._settings(), source, target, list(range(len(target.labels)))).model()
+        self._record(model, n_rows)
+        self.simulation_ = Simulation.of(model, source.table, target)
         if y is not None:
-            self.classes_ = labels_array(fit.neighborhoods.target)
+            self.classes_ = labels_array(target)
         return self
 
     @accepts(**_SAMPLE_CONSTRAINTS)
@@ -166,7 +173,7 @@ class SmoteSimulator(BaseSampler):
         """
         job = plan_sample(self, n_samples, label, random_state, return_y)
         check_output_fits(job.plan.size, job.simulation.rows.bytes_per_row())
-        result = job.build(slice(0, job.plan.size), workers_of(self))
+        result = job.build(slice(0, job.plan.size), self._workers())
         if not return_provenance:
             return result
         provenance = Provenance([job.plan], len(job.simulation.rows), keeps_originals=False)
@@ -187,7 +194,7 @@ class SmoteSimulator(BaseSampler):
         size = job.plan.size
         check_output_fits(min(step, size), job.simulation.rows.bytes_per_row())
         parts = (slice(start, min(start + step, size)) for start in range(0, size, step))
-        return (job.build(part, workers_of(self)) for part in parts)
+        return (job.build(part, self._workers()) for part in parts)
 
     def moments(self, label: object = None) -> tuple[Array, Array]:
         """Return the exact mean and covariance of new rows, with no sampling noise.
@@ -210,28 +217,26 @@ class SmoteSimulator(BaseSampler):
         between = (means - mean).T * shares @ (means - mean)
         return mean, np.average(covariances, axis=0, weights=shares) + between
 
+    def _settings(self) -> Settings:
+        is_cloud = self.geometry == "cloud"
+        return replace(super()._settings(), preserve=self.preserve, prefers_association=is_cloud)
+
+    def _record(self, model: Model, n_rows: int) -> None:
+        super()._record(model, n_rows)
+        if self.preserve is None:
+            return
+        self.balance_ = {}
+        for index, one in model.classes.items():
+            balance = one.geometry.balance
+            assert balance is not None
+            if not (model.rules.treatments == CONTINUOUS).any():
+                balance = replace(balance, copy_share=np.nan)
+            self.balance_[model.labels[index]] = balance
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
-
-
-def start_simulation(simulator: SmoteSimulator, source: MemorySource, y: Container) -> Fit:
-    n_rows = len(source.table)
-    target = one_class(n_rows) if y is None else read_target(y, n_rows)
-    return Fit.start(simulator, source, target, list(range(len(target.labels))))
-
-
-def finish_simulation(fit: Fit, k: int | None = None) -> Simulation:
-    """Given several values of k, the largest first, one search serves them all."""
-    source = fit.source
-    assert isinstance(source, MemorySource)
-    geometries, rules = fit.finish(k)
-    models = [
-        class_model(fit.sampler, source, rules, rows.members, geometry)
-        for rows, geometry in zip(fit.classes, geometries, strict=True)
-    ]
-    return Simulation.of(source.table, rules, models, fit.neighborhoods.target)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._tables import Target, class_index
+from .._io import Target, class_index
 from .._utils import Array
 
 Strategy: TypeAlias = str | float | Mapping[Any, int] | Callable[[Array], Mapping[Any, int]]

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._tables import Table, associations
-from .search_space import SearchSpace
+from .._io import Table
+from .._structure import associations
+from .search_space import SearchSpace, rounded_weights
 
 # Added to each column's summed association, so that every column counts a little.
 # 0.001 did as well on the tables of benchmarks/fidelity.
@@ -22,8 +23,7 @@ def association_space(space: SearchSpace, table: Table) -> SearchSpace:
     variables, strengths = associations(table, types)
     if not variables:
         return space
-    # Rounded so that the last digits of a sum cannot decide a tie.
-    found = np.sqrt(strengths.sum(axis=1) + _FLOOR).astype(np.float32).astype(np.float64)
+    found = rounded_weights(np.sqrt(strengths.sum(axis=1) + _FLOOR))
     # Columns past the limit on variables get a typical weight.
     weights = np.full(len(types.codes), np.median(found))
     weights[np.concatenate(variables)] = np.repeat(found, list(map(len, variables)))

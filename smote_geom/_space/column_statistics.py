@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from .._tables import SUBSET_ROWS, Table
+from .._io import SUBSET_ROWS, Table
 from .._utils import Array, Matrix, add_rows_in_turn, blocks, dense, spread_positions
 
 # The interquartile range of a standard normal distribution.

@@ -1,5 +1,6 @@
 """A table in memory as a source, searched through ``NearestNeighbors``."""
 
+from collections import Counter
 from collections.abc import Callable
 from numbers import Integral
 
@@ -9,8 +10,8 @@ from joblib import hash as digest_of
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import VALID_METRICS_SPARSE
 
+from .._io import FixedSubset, Table
 from .._neighbors import ExactNeighbors, is_euclidean
-from .._tables import FixedSubset, Table
 from .._utils import (
     Array,
     Matrix,
@@ -48,6 +49,9 @@ class MemorySource:
     @cached_property
     def _extremes(self) -> tuple[Array, Array]:
         return column_extremes(self.table)
+
+    def count_levels(self, positions: Array) -> list[Counter[object]]:
+        return [self.table.column(position).count_levels() for position in positions]
 
     def take(self, selections: list[Array]) -> list[Table]:
         return [self.table.take(rows) for rows in selections]

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._tables import Target
+from .._io import Target
 from .._utils import Array
 from .association import association_space
 from .relevance import class_and_others, relevance_spaces

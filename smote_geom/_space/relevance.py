@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._tables import Table, Target, ValueCounts
+from .._io import Table, Target
+from .._structure import ValueCounts
 from .._utils import Array, Matrix, spread_positions
-from .indicators import indicators
-from .search_space import SearchSpace
+from .search_space import SearchSpace, rounded_weights
 from .source import Source
 
 # With so many rows, a weight's sampling error is about 0.03 standard deviations.
@@ -48,19 +48,16 @@ def _weighted(space: SearchSpace, pool: Table, members: Array) -> SearchSpace:
         effects, n_free, mismatch_rates = _level_effects(space, pool, members)
         # Two random rows are then as far apart in a category as in an equally relevant number.
         units = np.sqrt(2 / np.maximum(mismatch_rates, 2 / len(pool)))
-        space = replace(space, mismatch=_rounded(units * _weights(effects, n_free, len(members))))
+        space = replace(
+            space, mismatch=rounded_weights(units * _weights(effects, n_free, len(members)))
+        )
     return space
 
 
 def _weights(squared_effects: Array, n_free: Array | int, n_members: int) -> Array:
     """Take off what chance alone would show, which is 1 / n for each degree of freedom."""
     excess = np.maximum(squared_effects - n_free / n_members, 0)
-    return _rounded(np.sqrt(excess + _FLOOR / n_members))
-
-
-def _rounded(weights: Array) -> Array:
-    """Containers add up levels in different orders, which must not reach the distances."""
-    return weights.astype(np.float32).astype(np.float64)
+    return rounded_weights(np.sqrt(excess + _FLOOR / n_members))
 
 
 def _rank_effects(numbers: Matrix, members: Array) -> Array:
@@ -100,7 +97,7 @@ def _rank_effects(numbers: Matrix, members: Array) -> Array:
 def _level_effects(space: SearchSpace, pool: Table, members: Array) -> tuple[Array, Array, Array]:
     """Each category's chi-squared effect, its degrees of freedom, and its rate of mismatches."""
     n_categories = len(space.types.coded) + len(space.types.flags.is_complete)
-    parts = indicators(pool, space.types)
+    parts = space.categories.indicators(pool)
     owners = np.concatenate([part.owners[~part.is_shared] for part in parts])
     shares = []
     for rows, size in ((slice(None), len(pool)), (members, len(members))):

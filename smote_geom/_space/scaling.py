@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.base import TransformerMixin, clone
 from sklearn.compose import ColumnTransformer
 
-from .._tables import CONTINUOUS, IDENTIFIER, ColumnTypes
+from .._structure import CONTINUOUS, IDENTIFIER, ColumnTypes
 from .._utils import Array
 from .column_statistics import ColumnStatistics
+from .indicators import CategoryEncoder
 from .search_space import SearchSpace
 from .source import Source
 
@@ -28,28 +29,38 @@ _SPREADS: dict[str, Callable[[ColumnStatistics], Array]] = {
 
 
 def fit_space(
-    source: Source, types: ColumnTypes, scaling: Scaling, labels: Array | None = None
+    source: Source,
+    types: ColumnTypes,
+    scaling: Scaling,
+    labels: Array | None = None,
+    *,
+    expects_others: bool = False,
 ) -> SearchSpace:
-    """``"relevance"`` and ``"association"`` give the standardized space, to be weighted next."""
+    """``"relevance"`` and ``"association"`` give the standardized space, to be weighted next.
+
+    With ``expects_others``, the space also suits rows with gaps and levels that the source lacks.
+    """
     if scaling is not None and not isinstance(scaling, str):
         return _fit_transformer(source, types, scaling, labels)
     schema, measured = source.subset.schema, types.measured
+    categories = CategoryEncoder.fit(source, types, expects_others)
+    has_missing = source.has_missing or expects_others
     # Times and ranks have no unit that the numbers share.
     is_unitless = (schema.is_time | schema.is_category)[measured]
     has_one_unit = not types.has_categories and not is_unitless.any()
     if scaling == "auto":
         scaling = None if has_one_unit else "standard"
-    if not len(measured) or (has_one_unit and scaling is None and not source.has_missing):
-        return SearchSpace(types, scaling)
+    if not len(measured) or (has_one_unit and scaling is None and not has_missing):
+        return SearchSpace(categories, scaling)
     low, high = _table_range(source, measured)
     statistics = ColumnStatistics(
         source.subset.table.numbers(measured), low, high, source.subset.n_rows
     )
     spreads = None if scaling is None else _SPREADS[scaling](statistics)
     space = SearchSpace(
-        types,
+        categories,
         scaling,
-        medians=statistics.medians() if source.has_missing or is_unitless.any() else None,
+        medians=statistics.medians() if has_missing or is_unitless.any() else None,
         # Dividing by infinity makes a constant column count for nothing, under any metric.
         divisors=None if spreads is None else np.where(spreads > 0, spreads, np.inf),
     )
@@ -88,7 +99,7 @@ def _fit_transformer(
     chosen = is_number[measured]
     has_gaps = source.has_missing or not chosen.all()
     filled = SearchSpace(
-        distance_types,
+        CategoryEncoder.fit(source, distance_types, expects_others=False),
         None,
         medians=ColumnStatistics.of(table.numbers(measured)).medians() if has_gaps else None,
         is_blanked=types.codes[measured] == IDENTIFIER,

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
 
-from .._tables import ColumnTypes, Table, flags_on
+from .._io import Table
+from .._structure import ColumnTypes, flags_on
 from .._utils import Array, Matrix, canonical_csr, dense
-from .indicators import indicators
+from .indicators import CategoryEncoder
 
 # Up to this many columns, dense points are faster and suit every metric.
 _DENSE_WIDTH = 64
@@ -22,7 +23,7 @@ class SearchSpace:
 
     Attributes
     ----------
-    types : ColumnTypes
+    categories : CategoryEncoder
     scaling : str, fitted transformer or None
     medians, divisors : ndarray or None
         For the measured columns, and for the transformer's output if there is one.
@@ -32,7 +33,7 @@ class SearchSpace:
         The measured columns that the transformer gets, and those that it gets as zeros.
     """
 
-    types: ColumnTypes
+    categories: CategoryEncoder
     scaling: str | TransformerMixin | None
     medians: Array | None = None
     divisors: Array | None = None
@@ -40,8 +41,12 @@ class SearchSpace:
     is_transformed: Array | None = None
     is_blanked: Array | None = None
 
+    @property
+    def types(self) -> ColumnTypes:
+        return self.categories.types
+
     def embed(self, table: Table) -> Matrix:
-        """Points are comparable only within one call, which numbers the category levels."""
+        """One point for each row, of any table with the fitted columns."""
         types = self.types
         parts = [self.scaled_numbers(table)] if len(types.measured) else []
         if not types.has_categories:
@@ -53,7 +58,7 @@ class SearchSpace:
             return by_column(on, np.broadcast_to(self.mismatch, on.shape[1]), np.multiply)
         # Beside no number only ratios matter, and marks of exactly 1 make the search exact at once.
         values = np.divide(self.mismatch, np.sqrt(2) if parts else 1)
-        for part in indicators(table, types):
+        for part in self.categories.indicators(table):
             factors = values[part.owners] if values.ndim else np.full(len(part.owners), values)
             parts.append(by_column(part.marks, factors, np.multiply))
         if sum(part.shape[1] for part in parts) <= _DENSE_WIDTH:
@@ -75,6 +80,11 @@ class SearchSpace:
         if self.is_transformed is not None:
             numbers = _transformed(self.scaling, numbers, self.is_transformed)
         return numbers if self.divisors is None else by_column(numbers, self.divisors, np.divide)
+
+
+def rounded_weights(weights: Array) -> Array:
+    """Containers add up levels in different orders, which must not reach the distances."""
+    return weights.astype(np.float32).astype(np.float64)
 
 
 def by_column(numbers: Matrix, values: Array, combine: Callable[[Array, Array], Array]) -> Matrix:

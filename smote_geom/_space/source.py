@@ -1,11 +1,14 @@
 """Where the rows are: the one seam between fitting and memory or Dask."""
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from .._tables import FixedSubset, Table
+from .._io import FixedSubset, Table
 from .._utils import Array
-from .search_space import SearchSpace
+
+if TYPE_CHECKING:
+    from .search_space import SearchSpace
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Search:
     width : int
     """
 
-    space: SearchSpace
+    space: "SearchSpace"
     queries: list[Array]
     among: Array | None
     width: int
@@ -43,6 +46,9 @@ class Source(Protocol):
 
     def extremes(self) -> tuple[Array, Array]:
         """The lowest and highest value of each number or time column, and NaN for the others."""
+
+    def count_levels(self, positions: Array) -> list[Counter[object]]:
+        """``Column.count_levels`` of these columns, over all rows."""
 
     def take(self, selections: list[Array]) -> list[Table]:
         """Fetch a few rows for each array of increasing positions."""

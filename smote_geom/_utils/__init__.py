@@ -2,13 +2,23 @@
 
 from .bucket_search import BucketSearch
 from .caching import cached_property
+from .figures import (
+    FAINT_COLOR,
+    GUIDE_COLOR,
+    NEW_COLOR,
+    REAL_COLOR,
+    SECOND_COLOR,
+    Panels,
+    legend_below,
+    new_axes,
+)
 from .matrices import (
     LARGEST_VALUE,
     add_rows_in_turn,
     canonical_csr,
     dense,
     entry_rows,
-    is_moderate,
+    is_safe_to_square,
     row_size,
     stored_values,
     take_rows,
@@ -26,7 +36,6 @@ from .parameters import (
     Seed,
     StrOptions,
     accepts,
-    check_parameters,
 )
 from .pickling import SavedCompactly
 from .positions import query_keys, ring_keys, spread_positions
@@ -36,9 +45,14 @@ from .warnings import warn
 
 __all__ = [
     "COLUMN_SELECTIONS",
+    "FAINT_COLOR",
+    "GUIDE_COLOR",
     "LARGEST_VALUE",
+    "NEW_COLOR",
     "NOT_NEGATIVE",
     "POSITIVE",
+    "REAL_COLOR",
+    "SECOND_COLOR",
     "SEEDS",
     "THREAD_COUNTS",
     "Array",
@@ -48,6 +62,7 @@ __all__ = [
     "HasMethods",
     "Interval",
     "Matrix",
+    "Panels",
     "SavedCompactly",
     "Seed",
     "StrOptions",
@@ -60,10 +75,11 @@ __all__ = [
     "check_covariance_fits",
     "check_fits",
     "check_output_fits",
-    "check_parameters",
     "dense",
     "entry_rows",
-    "is_moderate",
+    "is_safe_to_square",
+    "legend_below",
+    "new_axes",
     "query_keys",
     "ring_keys",
     "row_size",

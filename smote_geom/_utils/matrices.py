@@ -49,7 +49,7 @@ def row_size(matrix: Matrix) -> int:
     return max(1, stored_values(matrix).size // max(1, matrix.shape[0]))
 
 
-def is_moderate(values: Array) -> bool:
+def is_safe_to_square(values: Array) -> bool:
     """Tell in one fast pass that no value is NaN, infinite or near its dtype's limit."""
     flat = values.ravel(order="K")
     with np.errstate(all="ignore"):

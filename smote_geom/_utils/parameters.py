@@ -1,6 +1,6 @@
 """Parameter checks. The only module that imports private scikit-learn names.
 
-A class lists its constraints in ``_parameter_constraints`` and calls ``check_parameters``. A
+A class lists its constraints in ``_parameter_constraints`` and calls ``_validate_params``. A
 function lists them in the decorator ``accepts``.
 """
 
@@ -9,12 +9,10 @@ from numbers import Integral
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import (
     HasMethods,
     Interval,
     StrOptions,
-    validate_parameter_constraints,
     validate_params,
 )
 
@@ -29,18 +27,6 @@ NOT_NEGATIVE = Interval(Integral, 0, None, closed="left")
 SEEDS: list[object] = [NOT_NEGATIVE, np.random.RandomState, np.random.Generator, None]
 THREAD_COUNTS: list[object] = [POSITIVE, Interval(Integral, None, -1, closed="right"), None]
 COLUMN_SELECTIONS: list[object] = [StrOptions({"auto"}), "array-like", callable, None]
-
-
-def check_parameters(estimator: BaseEstimator, **overrides: object) -> None:
-    """Raise an error that names the first bad parameter, or the first bad override if given."""
-    # get_params would take longer than a small search.
-    values = overrides or vars(estimator)
-    # So would checking the defaults again.
-    defaults = type(estimator).__init__.__kwdefaults__ or {}
-    values = {name: value for name, value in values.items() if value is not defaults.get(name, ...)}
-    validate_parameter_constraints(
-        estimator._parameter_constraints, values, type(estimator).__name__
-    )
 
 
 def accepts(**constraints: list[object]) -> Callable[[Function], Function]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
-from numpy.random.mtrand import get_bit_generator
 from threadpoolctl import ThreadpoolController
 
 from .caching import cached_property
@@ -89,13 +88,6 @@ if sys.platform != "win32":
         before=single_threaded_blas.before_fork,
         after_in_parent=single_threaded_blas.after_fork_in_parent,
         after_in_child=single_threaded_blas.after_fork_in_child,
-    )
-    # With random_state=None the seed comes from NumPy's global generator, which has a lock too.
-    _generator_lock = get_bit_generator().lock
-    os.register_at_fork(
-        before=_generator_lock.acquire,
-        after_in_parent=_generator_lock.release,
-        after_in_child=_generator_lock.release,
     )
 
 

@@ -44,10 +44,11 @@ def partitions(collection: Collection, argument: str) -> list[Delayed]:
     """One lazy NumPy or pandas object for each partition of the rows."""
     if isinstance(collection, dd.DataFrame | dd.Series):
         return list(collection.to_delayed())
-    if not isinstance(collection, da.Array) or not isinstance(collection._meta, np.ndarray):
+    chunk = da.utils.meta_from_array(collection) if isinstance(collection, da.Array) else collection
+    if not isinstance(collection, da.Array) or not isinstance(chunk, np.ndarray):
         raise TypeError(
             f"{argument} must be a Dask data frame or a Dask array of NumPy chunks. Got "
-            f"{type(getattr(collection, '_meta', collection)).__name__} data: for that, "
+            f"{type(chunk).__name__} data: for that, "
             "call the sampler's own fit_resample."
         )
     grid = collection.to_delayed().reshape(collection.numblocks[0], -1)

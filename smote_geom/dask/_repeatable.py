@@ -34,7 +34,7 @@ def paired_partitions(X: Collection, y: Collection) -> tuple[list[Delayed], list
     if isinstance(X, frames) and isinstance(y, frames) and are_co_aligned(X.expr, y.expr):
         # Optimized apart, X and y would each get a shuffle and a partitioning of their own.
         pairs = dd.map_partitions(
-            _pair, X, y, meta=X._meta, enforce_metadata=False, align_dataframes=False
+            _pair, X, y, meta=dd.utils.make_meta(X), enforce_metadata=False, align_dataframes=False
         ).to_delayed()
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs], bool(_shuffles(pairs[0]))
     X_parts, y_parts = partitions(X, "X"), partitions(y, "y")

@@ -52,14 +52,8 @@ def _search_pair(
     *parts: Block,
 ) -> Found:
     block = join(*parts)
-    if piece is block:
-        queries = points = space.embed(read(block))
-    elif len(space.types.coded):
-        # Category levels are numbered within one call.
-        both = space.embed(read(join(piece, block)))
-        queries, points = both[: len(piece)], both[len(piece) :]
-    else:
-        queries, points = space.embed(read(piece)), space.embed(read(block))
+    points = space.embed(read(block))
+    queries = points if piece is block else space.embed(read(piece))
     row_keys, own_keys = (
         ring_keys(start + np.arange(len(block))),
         keys(np.arange(asked.start, asked.stop)),

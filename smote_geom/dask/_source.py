@@ -1,5 +1,6 @@
 """A partitioned table as a source for fitting."""
 
+from collections import Counter
 from math import ceil
 
 import dask
@@ -7,13 +8,14 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
+from .._io import FixedSubset, Table
 from .._space import Search, without_self
-from .._tables import FixedSubset, Table
 from .._utils import Array, blocks, cached_property, query_keys, ring_keys
-from ._blocks import Blocks
+from ._blocks import Blocks, task
 from ._search import lazy_search
 from ._sizes import check_chunk_count
-from ._table import DaskTable
+from ._table import DaskTable, Reader
+from ._types import Block
 
 _SMALLEST_PIECE = 4096
 # Up to here a tree does the search, and each further block of points costs a whole search.
@@ -39,6 +41,13 @@ class DaskSource:
 
     def extremes(self) -> tuple[Array, Array]:
         return self._table.whole.low, self._table.whole.high
+
+    def count_levels(self, positions: Array) -> list[Counter[object]]:
+        if len(self.subset) == self.subset.n_rows:
+            return [self.subset.table.column(position).count_levels() for position in positions]
+        count = task(_count_levels, self._table.read, positions)
+        by_partition = dask.compute(*map(count, self._table.blocks.parts))
+        return [sum(counts, Counter()) for counts in zip(*by_partition, strict=True)]
 
     def take(self, selections: list[Array]) -> list[Table]:
         parts = self._table.blocks.gather_each(selections, self._table.block_rows)
@@ -94,3 +103,8 @@ class DaskSource:
             ceil(n_rows / self._table.block_rows), min(CPU_COUNT, n_rows // _SMALLEST_PIECE)
         )
         return ceil(n_rows / n_pieces)
+
+
+def _count_levels(read: Reader, positions: Array, block: Block) -> list[Counter[object]]:
+    table = read(block)
+    return [table.column(position).count_levels() for position in positions]

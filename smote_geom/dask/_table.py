@@ -9,20 +9,19 @@ from typing import Self, TypeAlias
 import numpy as np
 from dask.delayed import Delayed
 
-from .._generation import ClassPlan
-from .._space import column_extremes
-from .._tables import (
+from .._generation import ClassRows
+from .._io import (
     ColumnSelection,
+    DeclaredTypes,
     ObjectColumn,
-    ParentMix,
-    RowRules,
-    RowsToBuild,
     Schema,
     Table,
     Target,
     find_fractions,
     read_table,
 )
+from .._rows import RowRules, build_rows
+from .._space import column_extremes
 from .._utils import Array, Workers, blocks, cached_property, shifted
 from ._blocks import Blocks, join, shared, take, task
 from ._dtypes import Dtypes, cast, object_contents, other_dtypes, writable
@@ -100,10 +99,10 @@ def _scan(table: Table, block: Block) -> Scan:
     )
 
 
-def read_block(is_category: Array, is_listed: Array, block: Block) -> Table:
+def read_block(is_category: Array, declared: DeclaredTypes, block: Block) -> Table:
     """Read any block with the whole table's categories, of which only some were listed."""
     table = read_table(block, is_category)
-    table.schema = replace(table.schema, is_listed=is_listed)
+    table.schema = replace(table.schema, declared=declared)
     return table
 
 
@@ -146,7 +145,7 @@ class DaskTable:
 
     @property
     def read(self) -> Reader:
-        return partial(read_block, self.whole.schema.is_category, self.whole.schema.is_listed)
+        return partial(read_block, self.whole.schema.is_category, self.whole.schema.declared)
 
     @cached_property
     def schema(self) -> Schema:
@@ -179,23 +178,23 @@ class DaskTable:
         return [Blocks.sized_like(list(islice(parts, len(own))), own) for own in spans]
 
     def new_rows(
-        self, plan: ClassPlan, rules: Delayed, parents: Blocks, spans: list[slice]
+        self, rows: ClassRows, rules: Delayed, parents: Blocks, spans: list[slice]
     ) -> list[Delayed]:
         """Each chunk fetches only its own parents, so no task needs a class of many blocks."""
-        shared_plan = shared(plan)
+        shared_rows = shared(rows)
         if len(parents.parts) == 1:
             return [
-                task(_build, self.read, span)(shared_plan, rules, None, *parents.parts)
+                task(_build, self.read, span)(shared_rows, rules, None, *parents.parts)
                 for span in spans
             ]
         chunks = []
         for span in spans:
-            needed = task(_needed_parents, span)(shared_plan)
+            needed = task(_needed_parents, span)(shared_rows)
             pieces = [
-                task(_take_needed, rows)(needed, part)
-                for part, rows in zip(parents.parts, parents.spans, strict=True)
+                task(_take_needed, held)(needed, part)
+                for part, held in zip(parents.parts, parents.spans, strict=True)
             ]
-            chunks.append(task(_build, self.read, span)(shared_plan, rules, needed, *pieces))
+            chunks.append(task(_build, self.read, span)(shared_rows, rules, needed, *pieces))
         return chunks
 
 
@@ -233,10 +232,10 @@ def _agreed_kinds(scans: list[Scan]) -> Array:
     return kinds
 
 
-def _needed_parents(span: slice, plan: ClassPlan) -> Array:
-    needed = np.zeros(len(plan.members), bool)
+def _needed_parents(span: slice, rows: ClassRows) -> Array:
+    needed = np.zeros(len(rows.plan.members), bool)
     for part in blocks(span.stop - span.start, 2**15):
-        needed[plan.mix(shifted(part, span.start)).parents] = True
+        needed[rows.mix(shifted(part, span.start)).parents] = True
     return needed
 
 
@@ -247,17 +246,12 @@ def _take_needed(rows: slice, needed: Array, block: Block) -> Block:
 def _build(
     read: Reader,
     span: slice,
-    plan: ClassPlan,
+    rows: ClassRows,
     rules: RowRules,
     needed: Array | None,
     *pieces: Block,
 ) -> Block:
     """The pieces hold the class's rows that are ``needed``, or all of them."""
     parents = read(join(*(piece for piece in pieces if len(piece))))
-    slots = None if needed is None else np.cumsum(needed) - 1
-
-    def mix(part: slice) -> ParentMix:
-        drawn = plan.mix(shifted(part, span.start))
-        return drawn if slots is None else replace(drawn, parents=slots[drawn.parents])
-
-    return parents.build([RowsToBuild(parents, rules, span.stop - span.start, mix)], False, SERIAL)
+    places = None if needed is None else np.cumsum(needed) - 1
+    return build_rows([rows.request(parents, rules, span, places)], SERIAL)

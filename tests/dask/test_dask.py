@@ -153,7 +153,7 @@ def test_mixed_frames(sampler, frame, data, frame_block_size):
 
 @pytest.mark.parametrize("subset_rows", [400, 100_000])
 def test_types_and_links(AnySampler, subset_rows, monkeypatch, rng):
-    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", subset_rows)
+    monkeypatch.setattr("smote_geom._io.subset.SUBSET_ROWS", subset_rows)
     X = linked_table(rng, 600)
     y = pd.Series(rng.random(600) < 0.1)
     lazy = partitioned(X, [0, 150, 151, 600])
@@ -174,7 +174,7 @@ def test_labelled_sample(rng):
 
 def test_no_task_sees_a_whole_class(monkeypatch, rng):
     # The client reads a subset of bounded size, which would here be the whole table.
-    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", 300)
+    monkeypatch.setattr("smote_geom._io.subset.SUBSET_ROWS", 300)
     sizes = []
     for module in (_table, _search):
         name = "read_table" if module is _table else "nearest_rows"

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from smote_geom import SafeCloudSampler, SmoteSimulator
-from smote_geom._tables import SparseTable
+from smote_geom._io import SparseTable
 from smote_geom._utils import spread_positions
 
 from .. import oracle
@@ -240,7 +240,7 @@ def test_wrong_names_and_types(parameters, message, rng):
 @pytest.mark.parametrize("largest", [0, 4, 900])
 @pytest.mark.parametrize("lazy", [False, True])
 def test_fractions_outside_the_subset_are_kept(largest, lazy, monkeypatch, rng):
-    monkeypatch.setattr("smote_geom._tables.subset.SUBSET_ROWS", 200)
+    monkeypatch.setattr("smote_geom._io.subset.SUBSET_ROWS", 200)
     X = np.column_stack([rng.integers(largest + 1, size=N), rng.normal(size=N)])
     y = np.isin(np.arange(N), np.setdiff1d(np.arange(N), spread_positions(N, 200))[:12])
     X[y, 0], sampler = rng.uniform(0.2, 0.4, 12), SmoteSimulator(random_state=0)

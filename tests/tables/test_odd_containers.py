@@ -100,7 +100,7 @@ def test_nested_arrow_types_are_refused_by_name():
 def test_text_too_long_for_one_arrow_chunk_is_split(monkeypatch):
     X = pa.table({"x": NUMBERS, "text": [word and word * 50 for word in WORDS]})
     expected = resample(X)[0]
-    monkeypatch.setattr("smote_geom._tables.arrow_types._MOST_BYTES_IN_CHUNK", 500)
+    monkeypatch.setattr("smote_geom._io.arrow_types._MOST_BYTES_IN_CHUNK", 500)
     rows = resample(X)[0]
     assert rows.equals(expected)
     assert max(chunk.nbytes for chunk in rows["text"].chunks) <= 500

@@ -17,8 +17,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from smote_geom import ResampledClassifier, SmoteSimulator
-from smote_geom._space.indicators import indicators
-from smote_geom._tables import FixedSubset, infer_types, read_table
+from smote_geom._io import FixedSubset, read_table
+from smote_geom._space.indicators import CategoryEncoder
+from smote_geom._structure import infer_types
 
 from .. import oracle
 
@@ -403,7 +404,7 @@ def test_integer_that_is_both_a_name_and_a_position_is_refused():
 def test_dummy_columns_stay_sparse_and_keep_their_distances(rng):
     X = pd.get_dummies(pd.Series(rng.integers(300, size=3000))).assign(x=rng.normal(size=3000))
     table = read_table(X)
-    (part,) = indicators(table, infer_types(FixedSubset.of(table), "dtypes"))
+    (part,) = CategoryEncoder(infer_types(FixedSubset.of(table)), []).indicators(table)
     assert part.marks.nnz == 2 * 3000
     flags = X.to_numpy(float)[:99, :-1]
     expected = 2 * oracle.squared_distances(flags, flags)

@@ -149,11 +149,6 @@ def hold_the_lock():
         inside.set()
         time.sleep(0.2)
 
-def hold_the_global_generator():
-    with np.random.get_bit_generator().lock:
-        inside.set()
-        time.sleep(0.2)
-
 def hold_a_cached_property():
     # Only Python 3.11 has this lock.
     with getattr(type(single_threaded_blas)._blas, "lock", threading.Lock()):
@@ -166,7 +161,7 @@ def sample():
 
 threadpool_limits(2)
 before, expected = limits(), sample()
-for hold in (hold_the_limit, hold_the_lock, hold_the_global_generator, hold_a_cached_property):
+for hold in (hold_the_limit, hold_the_lock, hold_a_cached_property):
     inside, forked = threading.Event(), threading.Event()
     thread = threading.Thread(target=hold)
     thread.start()
@@ -190,6 +185,24 @@ def run_script(script):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_while_another_thread_samples_works_with_its_limits_intact():
     run_script(FORK_WHILE_SAMPLING)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_does_not_wait_for_numpys_global_generator():
+    run_script("""
+import os, signal, threading, numpy as np, smote_geom
+inside, forked = threading.Event(), threading.Event()
+def hold():
+    with np.random.get_bit_generator().lock:
+        inside.set()
+        forked.wait()
+threading.Thread(target=hold).start()
+inside.wait()
+signal.alarm(20)
+if not os.fork():
+    os._exit(0)
+forked.set()
+""")
 
 
 def test_importing_and_sampling_do_not_load_the_bar_that_warns_in_notebooks():

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._generation import draw_seed
-from ..._samplers import SmoteSimulator, read_source
-from ..._tables import MOST_VARIABLES, infer_types, one_class, read_target
-from ..._utils import SEEDS, Array, Container, Seed, accepts
+from ..._io import one_class, read_target
+from ..._samplers import SmoteSimulator
+from ..._structure import MOST_VARIABLES, infer_types
+from ..._utils import SEEDS, Array, Container, Panels, Seed, accepts
 from .. import rendering
 from ..coding import Coding
 from ..errors import MOST_CORRELATED_COLUMNS
-from ..figures import Panels
 from . import figure, page
 from .standings import Standings
 from .trials import Splits, Trials, make_folds
@@ -107,14 +107,14 @@ def select_k(
             f"k_values must hold whole numbers of at least 1. Got {asked[:10]}. "
             "Labels go by keyword: select_k(X, y=y)."
         )
-    source = read_source(simulator, X)
+    source = simulator._read_source(X)
     table = source.table
     if len(table) < 4:
         raise ValueError(f"X has {len(table)} row(s), and choosing k needs at least 4.")
     target = one_class(len(table)) if y is None else read_target(y, len(table))
     target.refuse_if_continuous()
     classes = target.codes.astype(np.intp)
-    coding = Coding(table, infer_types(source.subset, simulator.column_types))
+    coding = Coding(table, infer_types(source.subset))
     _fix_identifiers(simulator, coding)
     rng, notes = np.random.default_rng(draw_seed(random_state)), []
 

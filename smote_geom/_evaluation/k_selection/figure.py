@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..figures import (
+from ..._utils import (
     GUIDE_COLOR,
     NEW_COLOR,
     REAL_COLOR,

@@ -1,20 +1,19 @@
 """Simulate with each k, and measure the rows. Classes are measured apart, and weighted by size."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
 from scipy.spatial import cKDTree
-from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, check_cv
 
-from ..._generation import Simulation
-from ..._samplers import SmoteSimulator, finish_simulation, start_simulation, workers_of
+from ..._generation import Fitting, Simulation
+from ..._io import Table, read_table, read_target
+from ..._samplers import SmoteSimulator
 from ..._space import MemorySource
-from ..._tables import Table, read_table
 from ..._utils import Array, Matrix, dense, spread_positions
 from .. import errors
 from ..closest import Closest
@@ -121,15 +120,15 @@ class Trials:
         """One search serves every k, from the largest down. A lone row of a class is left out."""
         rows = rows[np.bincount(self.classes[rows])[self.classes[rows]] > 1]
         simulator = self.simulator
-        source = MemorySource(self.table.take(rows), workers_of(simulator), simulator.k_neighbors)
+        source = MemorySource(self.table.take(rows), simulator._workers(), simulator.k_neighbors)
         # With k = 1 no class is too small, so none is warned of in every fold.
-        fit = start_simulation(
-            clone(simulator).set_params(k_neighbors=1), source, self.classes[rows]
-        )
-        return (finish_simulation(fit, k) for k in self.ks[::-1])
+        target = read_target(self.classes[rows], len(rows))
+        indices = list(range(len(target.labels)))
+        fitting = Fitting(replace(simulator._settings(), k=1), source, target, indices)
+        return (Simulation.of(fitting.model(k), source.table, target) for k in self.ks[::-1])
 
     def _new_cells(self, simulation: Simulation, index: int, size: int) -> Matrix:
-        rows = simulation.build_lattice(index, size, workers_of(self.simulator))
+        rows = simulation.build_lattice(index, size, self.simulator._workers())
         return self.coding.cells(read_table(rows, self.table.schema.is_listed.tolist()))
 
     def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:

@@ -5,18 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._tables import (
-    CATEGORY,
-    MOST_VARIABLES,
-    ColumnSelection,
-    FixedSubset,
-    Link,
-    Table,
-    TypeChoice,
-    find_links,
-    infer_types,
-    read_table,
-)
+from ..._io import ColumnSelection, FixedSubset, Table, TypeChoice, read_table
+from ..._structure import CATEGORY, MOST_VARIABLES, Link, find_links, infer_types
 from ..._utils import (
     COLUMN_SELECTIONS,
     Array,
@@ -86,7 +76,7 @@ def fidelity_report(
     check_fits("Dense copies of the tables", 40 * n_cells, "Pass fewer rows or columns.")
     tables[0].check_and_find_missing(Workers())
     subset = FixedSubset.of(tables[0])
-    coding = Coding(tables[0], infer_types(subset, column_types))
+    coding = Coding(tables[0], infer_types(subset))
     return _Comparison(coding, tables).report(find_links(subset, coding.types))
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..figures import (
+from ..._utils import (
     FAINT_COLOR,
     GUIDE_COLOR,
     NEW_COLOR,

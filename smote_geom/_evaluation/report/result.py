@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils import Panels
 from .. import rendering
-from ..figures import Panels
 from . import figure, page
 from .findings import Findings
 

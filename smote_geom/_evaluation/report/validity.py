@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._tables import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation, flags_on
+from ..._structure import Bands, CheckedLink, Determination, Link, OneHot, TimeEquation, flags_on
 from ..._utils import Array
 from ..coding import Coding
 
