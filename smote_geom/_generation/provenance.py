@@ -16,14 +16,33 @@ class Provenance:
     The arrays are drawn again from the seed on first use, so they cost no memory until then.
     Positions are those of the X given to ``fit`` or ``fit_resample``, and rows are in output order.
 
+    A sampler makes it, as ``provenance_``.
+
+    Parameters
+    ----------
+    plans : sequence of plans
+        The geometry and random stream of each run of new rows.
+    n_input_rows : int
+        The number of rows of X.
+    keeps_originals : bool
+        Whether the output starts with the rows of X.
+
     Attributes
     ----------
-    parents, weights : ndarray of shape (n_new_rows, n_parents)
+    parents : ndarray of shape (n_new_rows, n_parents)
+        The positions of the real rows that each new row mixes.
+    weights : ndarray of shape (n_new_rows, n_parents)
+        Each parent's share. They add up to 1, and some may be negative.
     base : ndarray of shape (n_new_rows,)
         The row around which the parents were found.
-    neighbor, gap : ndarray of shape (n_new_rows,)
-        On segments only: the second parent and its weight. The first parent is the base.
+    neighbor : ndarray of shape (n_new_rows,)
+        On segments only: the second parent. The first is the base.
+    gap : ndarray of shape (n_new_rows,)
+        On segments only: the second parent's weight.
     is_synthetic : ndarray of shape (n_output_rows,)
+        True for the new rows of the output.
+    plans : list
+        What the arrays are drawn from.
     """
 
     def __init__(self, plans: Sequence[Plan], n_input_rows: int, keeps_originals: bool) -> None:

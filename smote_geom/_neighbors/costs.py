@@ -36,7 +36,7 @@ _FLOAT32_RESOLUTION = 1e-6
 class _Probe:
     """What one query's distances to all points show."""
 
-    crowd: int
+    n_nearby: int
     needs_float64: bool
     has_mass_of_ties: bool
 
@@ -56,7 +56,7 @@ def is_tiny(n_points: int, n_columns: int, n_queries: int, k: int) -> bool:
 class Costs:
     """The estimates for one search.
 
-    They rest on the *crowd*: how many points lie within twice a query's k-th distance. It
+    They rest on ``n_nearby``: how many points lie within twice a query's k-th distance. It
     grows with the dimension that the data really fills, which on real tables is often far
     below the number of columns. A few probes measure it, where it could change the choice.
     """
@@ -69,20 +69,20 @@ class Costs:
         self._per_cell = _CELL_NANOSECONDS if points.rare is None else _SPARSE_CELL_NANOSECONDS
         self.pair_nanoseconds = points.pair_nanoseconds()
         self.precisions: tuple[Precision, ...] = (np.float32, np.float64)
-        self._crowd = float(self._n_points)
-        self._measure_crowd(queries, points)
+        self._n_nearby = float(self._n_points)
+        self._count_nearby(queries, points)
 
     def choose(self, n_queries: int, precision: Precision) -> Choice:
-        return self._fastest(n_queries, 1 if precision == np.float32 else 2, self._crowd)[1]
+        return self._fastest(n_queries, 1 if precision == np.float32 else 2, self._n_nearby)[1]
 
-    def _measure_crowd(self, queries: SplitPoints, points: SplitPoints) -> None:
+    def _count_nearby(self, queries: SplitPoints, points: SplitPoints) -> None:
         n_queries, k = len(queries), self._k
         if not self._n_columns:
             return
         # Data that fills all its columns is the worst case. If the tree wins even so, it wins.
-        worst = self._crowd
+        worst = self._n_nearby
         if points.rare is None:
-            self._crowd = worst = min(worst, k * 2.0 ** min(self._n_columns, 40))
+            self._n_nearby = worst = min(worst, k * 2.0 ** min(self._n_columns, 40))
         is_short = self._tiles(n_queries, 1) < _SHORT_NANOSECONDS
         if is_short or self._fastest(n_queries, 1, worst)[1].proposer == "tree":
             return
@@ -90,8 +90,8 @@ class Costs:
         probes = []
         for probe in _probe(queries, points, k):
             probes.append(probe)
-            self._crowd = min(sum(probe.crowd for probe in probes) / len(probes), worst)
-            nanoseconds, choice = self._fastest(n_queries, 1, self._crowd)
+            self._n_nearby = min(sum(probe.n_nearby for probe in probes) / len(probes), worst)
+            nanoseconds, choice = self._fastest(n_queries, 1, self._n_nearby)
             # Tiles are the safe choice, whose time does not depend on the data.
             is_sure = len(probes) >= _FEWEST_PROBES or choice.proposer == "tiles"
             if is_sure and (len(probes) + 1) * probe_nanoseconds > _PROBING_SHARE * nanoseconds:
@@ -102,14 +102,16 @@ class Costs:
             # What float32 gives up is then likely to be tied in float64 too.
             self.precisions = (np.float32,)
 
-    def _fastest(self, n_queries: int, slowdown: float, crowd: float) -> tuple[float, Choice]:
-        crowd = max(crowd, 2 * self._k)
+    def _fastest(self, n_queries: int, slowdown: float, n_nearby: float) -> tuple[float, Choice]:
+        n_nearby = max(n_nearby, 2 * self._k)
         best, choice = self._tiles(n_queries, slowdown), Choice("tiles")
-        if self._is_dense and (tree := self._tree(n_queries, crowd)) < best:
+        if self._is_dense and (tree := self._tree(n_queries, n_nearby)) < best:
             best, choice = tree, Choice("tree")
         n_cells, most = 16, min(_MOST_CELLS, self._n_points / (64 + 4 * self._k))
         while self._n_columns and n_cells <= most and n_cells * self._per_cell < best:
-            if (cells := _CELL_HANDICAP * self._cells(n_queries, slowdown, crowd, n_cells)) < best:
+            if (
+                cells := _CELL_HANDICAP * self._cells(n_queries, slowdown, n_nearby, n_cells)
+            ) < best:
                 best, choice = cells, Choice("cells", n_cells)
             n_cells = n_cells * 3 // 2
         return best, choice
@@ -119,14 +121,14 @@ class Costs:
         pairs = share * self._n_points * self.pair_nanoseconds * slowdown
         return 1e5 + n_queries * (pairs + 150 * self._k)
 
-    def _tree(self, n_queries: int, crowd: float) -> float:
-        # A query looks at about as many points as its crowd holds.
+    def _tree(self, n_queries: int, n_nearby: float) -> float:
+        # A query looks at about as many points as are nearby.
         per_point = 8 + 1.5 * self._n_columns
-        return 4 * per_point * self._n_points + n_queries * (300 + 0.85 * crowd * per_point)
+        return 4 * per_point * self._n_points + n_queries * (300 + 0.85 * n_nearby * per_point)
 
-    def _cells(self, n_queries: int, slowdown: float, crowd: float, n_cells: int) -> float:
+    def _cells(self, n_queries: int, slowdown: float, n_nearby: float, n_cells: int) -> float:
         n_points, k = self._n_points, self._k
-        size, dimension = n_points / n_cells, math.log2(crowd / k)
+        size, dimension = n_points / n_cells, math.log2(n_nearby / k)
         # The cells that touch a ball of k points fill a ball whose radius is the sum of both.
         touched = (size ** (1 / dimension) + k ** (1 / dimension)) ** dimension
         pairs = size - n_points * math.expm1(-touched / n_points)
@@ -140,7 +142,7 @@ class Costs:
 def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[_Probe]:
     """Probe some queries in turn.
 
-    Cells are cut along the frequent columns, so only those can put a point outside the crowd.
+    Cells are cut along the frequent columns, so only those can show that a point is not nearby.
     """
     positions = spread_positions(len(queries), _MOST_PROBES)
     # The rows may be sorted, and the first few probes must already be a fair sample.
@@ -159,7 +161,7 @@ def _probe(queries: SplitPoints, points: SplitPoints, k: int) -> Iterator[_Probe
         few = np.sort(distances[:: max(1, len(distances) // 32)])
         near, middle = few[len(few) // 4], few[len(few) // 2]
         yield _Probe(
-            crowd=int(np.count_nonzero(lower <= 4 * reach)),
+            n_nearby=int(np.count_nonzero(lower <= 4 * reach)),
             needs_float64=radius < _FLOAT32_RESOLUTION * (points.frequent.shape[1] + 8) * near,
             has_mass_of_ties=middle <= beyond_ties(near),
         )

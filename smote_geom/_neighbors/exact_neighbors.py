@@ -38,12 +38,37 @@ class ExactNeighbors(NearestNeighbors):
 
     Parameters
     ----------
-    n_neighbors, radius, algorithm, leaf_size, metric, p, metric_params
-        As in scikit-learn. The Euclidean search chooses its own algorithm and leaf size.
+    n_neighbors : int, default=5
+        How many neighbours ``kneighbors`` returns.
+    radius : float, default=1.0
+        How far ``radius_neighbors`` looks.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        scikit-learn's algorithm, for other metrics and radius queries only.
+    leaf_size : int, default=30
+        The leaf size of scikit-learn's trees, for other metrics and radius queries only.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's. "euclidean", "l2", and "minkowski" with p=2 get the exact search.
+    p : float, default=2
+        The power of the Minkowski metric.
+    metric_params : dict, default=None
+        Further arguments of the metric. With any, the search is scikit-learn's.
     n_jobs : int, default=None
         Threads. ``None`` follows the BLAS thread limit in force, and -1 uses all cores.
     verbose : bool, default=False
         Show a progress bar during a search.
+
+    Attributes
+    ----------
+    effective_metric_ : str or callable
+        The metric in use, such as "euclidean" for the default.
+    effective_metric_params_ : dict
+        Its further arguments.
+    n_samples_fit_ : int
+        The number of fitted rows.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of the columns of X. Only set if all are strings.
 
     Examples
     --------

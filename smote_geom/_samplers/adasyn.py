@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from .._generation import Segments
 from .._space import SampledClass
 from .base import BaseSampler, or_all_rows
+from .descriptions import with_shared_descriptions
 
 
+@with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
 class AdasynSampler(BaseSampler):
     """SMOTE that makes more rows around those that are hard to learn.
@@ -14,8 +16,15 @@ class AdasynSampler(BaseSampler):
     A base's probability is in proportion to the share of other classes among its k nearest rows.
     If that is 0 for every row, all are bases, with a warning. The requested count is met exactly.
 
-    It has the shared parameters and attributes that :class:`SmoteSimulator` describes, and
-    ``safe_levels_`` and ``m_neighbors_`` as in :class:`SafeLevelSmoteSampler`.
+    Parameters
+    ----------
+    $sampler_parameters
+
+    Attributes
+    ----------
+    $sampler_attributes
+    $safe_levels_
+    $m_neighbors_
 
     Examples
     --------

@@ -7,8 +7,10 @@ from .._generation import Segments
 from .._space import SampledClass
 from .._utils import POSITIVE
 from .base import BaseSampler, or_all_rows
+from .descriptions import with_shared_descriptions
 
 
+@with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
 class BorderlineSmoteSampler(BaseSampler):
     """SMOTE whose bases are the rows in danger, on the border to other classes.
@@ -16,12 +18,17 @@ class BorderlineSmoteSampler(BaseSampler):
     A row is in danger if at least half, but not all, of its ``m_neighbors`` nearest rows are of
     other classes. If none is, all rows are bases, with a warning.
 
-    It has the shared parameters and attributes that :class:`SmoteSimulator` describes, and
-    ``safe_levels_`` and ``m_neighbors_`` as in :class:`SafeLevelSmoteSampler`.
-
     Parameters
     ----------
+    $sampler_parameters
     m_neighbors : int, default=10
+        How many nearest rows, of all classes, decide whether a row is in danger.
+
+    Attributes
+    ----------
+    $sampler_attributes
+    $safe_levels_
+    $m_neighbors_
 
     Examples
     --------

@@ -7,12 +7,14 @@ from .._generation import Clouds
 from .._space import SampledClass, Scaling
 from .._utils import POSITIVE, StrOptions
 from .base import BaseSampler
+from .descriptions import with_shared_descriptions
 from .safe_level import m_for_two_by_chance
 
 # The search then does not grow with the majority.
 _OTHER_ROWS_PER_ROW = 8
 
 
+@with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
 class SafeCloudSampler(BaseSampler):
     """The oversampler to try first for classification.
@@ -21,15 +23,24 @@ class SafeCloudSampler(BaseSampler):
     Rows among their own kind are bases far more often than stray ones. And a new row is drawn
     from a cloud with the mean and covariance of its base's neighbourhood, not from a segment.
 
-    It has the shared parameters and attributes that :class:`SmoteSimulator` describes, and
-    ``safe_levels_`` and ``m_neighbors_`` as in :class:`SafeLevelSmoteSampler`.
-
     Parameters
     ----------
-    scaling : default="relevance"
+    $sampling_strategy
+    $k_neighbors
+    scaling : str, transformer or None, default="relevance"
+        Steers who is whose neighbour; the output keeps its units. "relevance" standardizes and
+        then weights a column by how much it says about the class. The other choices are those
+        of :class:`SmoteSimulator`.
+    $other_sampler_parameters
     m_neighbors : "auto" or int, default="auto"
         Rows that a safe level looks at. For a class of n rows they are found among the class
         and a fixed subset of at most 8n others, N in all. "auto" is the larger of k and 2N/n.
+
+    Attributes
+    ----------
+    $sampler_attributes
+    $safe_levels_
+    $m_neighbors_
 
     Examples
     --------

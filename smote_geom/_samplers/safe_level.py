@@ -11,8 +11,10 @@ from .._io import Target
 from .._space import SampledClass
 from .._utils import POSITIVE, Array, StrOptions, warn
 from .base import BaseSampler
+from .descriptions import with_shared_descriptions
 
 
+@with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
 class SafeLevelSmoteSampler(BaseSampler):
     """SMOTE that places each new row closer to the safer of its two parents.
@@ -20,10 +22,9 @@ class SafeLevelSmoteSampler(BaseSampler):
     A row's safe level is the number of rows of its own class among its ``m_neighbors``
     nearest rows of all classes. Both parents always belong to the new row's class.
 
-    It has the shared parameters and attributes that :class:`SmoteSimulator` describes.
-
     Parameters
     ----------
+    $sampler_parameters
     m_neighbors : "auto", int or None, default="auto"
         Rows that a safe level looks at, or all other rows if there are fewer. None means k, as
         in the paper. So does "auto", unless a class of n rows among N would then get mostly
@@ -34,10 +35,9 @@ class SafeLevelSmoteSampler(BaseSampler):
 
     Attributes
     ----------
-    safe_levels_ : ndarray of shape (n_samples,)
-        -1 in classes that were not sampled.
-    m_neighbors_ : dict
-        The m used for each sampled class.
+    $sampler_attributes
+    $safe_levels_
+    $m_neighbors_
 
     Examples
     --------

@@ -40,68 +40,34 @@ from .._utils import (
     check_output_fits,
 )
 from .base import BaseSampler
+from .descriptions import with_shared_descriptions
 from .strategy import labels_array
 
 _SAMPLE_CONSTRAINTS = {"n_samples": [NOT_NEGATIVE], "random_state": SEEDS, "return_y": ["boolean"]}
 
 
+@with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
 class SmoteSimulator(BaseSampler):
     """Make new rows from real rows and their nearest neighbours of the same class.
 
-    All parameters but ``geometry`` and ``preserve`` are shared by every sampler.
+    ``fit_resample`` balances classes. ``fit`` prepares ``sample`` instead, so it sets neither
+    ``sampling_strategy_`` nor ``provenance_``. Without y, all rows are of the class None.
 
     Parameters
     ----------
-    sampling_strategy : str, float, dict or callable, default="auto"
-        Which classes ``fit_resample`` enlarges and by how much, as in imbalanced-learn. A
-        float lifts each smaller class to that share of the largest.
-    k_neighbors : int or NearestNeighbors-like estimator, default=5
-        An estimator is cloned, and its ``n_neighbors`` counts the row itself.
-    scaling : str, transformer or None, default="auto"
-        Steers who is whose neighbour; the output keeps its units. "standard", "robust" and
-        "minmax" divide each column by its spread. "relevance" standardizes and then weights a
-        column by how much it says about the class, and "association" by how much it says about
-        the other columns. "auto" is None if all columns are numbers and "standard" otherwise,
-        but "association" under ``geometry="cloud"``. A transformer is cloned, and is given the
-        number columns as an unnamed float matrix.
-    categorical_features : "auto", names, positions, mask or callable, default="auto"
-        Columns to treat as categories, besides those that are inferred.
-    column_types : "auto", "dtypes" or dict, default="auto"
-        "auto" infers each type from the values, and "dtypes" trusts the dtypes. A dict from name
-        or position to "continuous", "whole", "levels", "category" or "identifier" overrules some.
-    linked_columns : "auto", list of lists of columns, or None, default="auto"
-        "auto" learns the relations that hold in every row, and keeps them in new rows. A list
-        adds groups that always come whole from one parent.
-    memory : path or joblib.Memory, default=None
-        Caches neighbours, so that a grid over k searches once for each fold.
-    random_state : int, RandomState, Generator or None, default=None
-    n_jobs : int, default=None
-        Threads. None follows the BLAS thread limit in force, and -1 uses all cores.
-    verbose : bool, default=False
-        Show a progress bar during the neighbour search.
+    $sampler_parameters
     geometry : {"segment", "cloud"}, default="segment"
         A row lies between two parents, as in SMOTE, or in a cloud among several. Clouds make
-        rows that are newer, the more so the larger k is.
+        rows that are newer, the more so the larger k is. For them, ``scaling="auto"`` means
+        "association".
     preserve : {"moments", "marginals"} or None, default=None
         "moments" keeps the mean and the covariance exactly, and may leave the data's range.
         "marginals" keeps each column's distribution and range.
 
     Attributes
     ----------
-    sampling_strategy_ : dict
-        After ``fit_resample``: the number of new rows of each targeted class.
-    provenance_ : Provenance
-        After ``fit_resample``: the parents and weights of each new row.
-    column_types_ : mapping
-        Each column's name or position, and its type.
-    links_ : list of str
-    k_neighbors_ : dict
-        The k used for each modelled class. Without y, the class is None.
-    scaling_ : str, fitted transformer or None
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Only if all column names are strings.
+    $sampler_attributes
     balance_ : dict
         Under ``preserve``: each class's ``extra_edges`` and ``copy_share``.
     classes_ : ndarray
