@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._io import LabelStorage, Table, Target
-from .._rows import ParentMix, RowRules, RowsToBuild, build_rows, n_unused_identifiers
+from .._rows import Disguise, ParentMix, RowRules, RowsToBuild, build_rows
 from .._utils import Array, Container, Workers, shifted
 from .model import ClassModel, Model
 from .moments import exact_moments
@@ -25,6 +25,7 @@ class Simulation:
     labels: list[object]
     # One label of each class in y's own container, or None without y
     label_examples: LabelStorage | None
+    disguise: Disguise
 
     @classmethod
     def of(cls, model: Model, table: Table, target: Target) -> Self:
@@ -33,18 +34,18 @@ class Simulation:
         firsts = np.array([one.members[0] for one in models])
         examples = None if target.storage is None else target.storage.take(firsts)
         return cls(
-            rows, np.cumsum(target.counts) - target.counts, rules, models, target.labels, examples
+            rows,
+            np.cumsum(target.counts) - target.counts,
+            rules,
+            models,
+            target.labels,
+            examples,
+            Disguise.of(rows, rules.types),
         )
 
     def plan(self, size: int, index: int | None, seed: int) -> ClassPlan | MixedPlan:
         """Plan rows of one class, or of all if ``index`` is None."""
-        for position in self.rules.types.identifiers:
-            if size > (n_unused := n_unused_identifiers(self.rows.column(position))):
-                raise ValueError(
-                    f"{self.rows.schema.describe(position)} is an identifier, and its dtype has "
-                    f"only {max(0, n_unused):,} unused values for {size:,} new rows. Convert it to "
-                    "int64, drop it, or give it another type in column_types."
-                )
+        self.disguise.stand_ins.announce(size)
         if index is None and len(self.models) > 1:
             members = [model.members for model in self.models]
             return MixedPlan(members, [model.geometry for model in self.models], seed, size)
@@ -61,13 +62,15 @@ class Simulation:
                 drawn = _shuffled([self._mix(*pair) for pair in by_class], order)
             return replace(drawn, serial=piece.start)
 
-        request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix)
+        request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix, self.disguise)
         return build_rows([request], workers)
 
     def build_lattice(self, index: int, size: int, workers: Workers) -> Container:
         """Rows of one class that stand for its whole simulated distribution."""
         mix = replace(self._mix(index, self.models[index].geometry.lattice(size)), serial=0)
-        return build_rows([RowsToBuild(self.rows, self.rules, size, mix.take)], workers)
+        return build_rows(
+            [RowsToBuild(self.rows, self.rules, size, mix.take, self.disguise)], workers
+        )
 
     def build_labels(self, plan: ClassPlan | MixedPlan, part: slice) -> Container:
         assert self.label_examples is not None

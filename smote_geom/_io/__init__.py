@@ -3,6 +3,7 @@
 from .columns import Column, NumpyColumn, ObjectColumn
 from .labels import LabelStorage, Target, class_index, one_class, read_target
 from .reading import ColumnSelection, TypeChoice, positions_of, read_table
+from .spelled_columns import SpelledColumn, read_spellings, with_spellings
 from .subset import SUBSET_ROWS, FixedSubset, find_fractions
 from .table import ColumnTable, DeclaredTypes, DenseTable, Schema, SparseTable, Table
 from .values import SECONDS_PER_DAY, WIDE_DECIMALS, has_hard_limits, to_floats
@@ -22,6 +23,7 @@ __all__ = [
     "ObjectColumn",
     "Schema",
     "SparseTable",
+    "SpelledColumn",
     "Table",
     "Target",
     "TypeChoice",
@@ -30,7 +32,9 @@ __all__ = [
     "has_hard_limits",
     "one_class",
     "positions_of",
+    "read_spellings",
     "read_table",
     "read_target",
     "to_floats",
+    "with_spellings",
 ]

@@ -36,6 +36,14 @@ def without_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
     )
 
 
+def with_dictionary(arrow_type: pa.DictionaryType, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Encode in chunks so short that the type's indices can count their values."""
+    cells = column.combine_chunks().cast(arrow_type.value_type)
+    parts = blocks(len(cells), 2 ** (arrow_type.index_type.bit_width - 1) - 1)
+    chunks = [cells[part].dictionary_encode().cast(arrow_type) for part in parts]
+    return pa.chunked_array(chunks, arrow_type)
+
+
 def from_workable(arrow_type: pa.DataType, column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Undo ``to_workable``, in more chunks where one of ``arrow_type`` would overflow."""
     pieces = [piece for chunk in column.chunks for piece in _restored(chunk, arrow_type)]

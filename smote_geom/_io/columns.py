@@ -23,6 +23,10 @@ NUMPY_KINDS: dict[str, Kind] = {
 }
 
 
+# Numbers in fewer distinct cells of text are codes.
+FEWEST_AMOUNTS = 20
+
+
 class UnusableColumnError(ValueError, TypeError):
     """Says why a column cannot be used. Whoever knows the column's name adds it."""
 
@@ -147,9 +151,14 @@ class Column(ABC):
         chosen = values[is_moved if slots is None else slots[is_moved]]
         return self.replaced(is_moved, self.holding(moved_values(chosen, offsets[is_moved])))
 
-    @abstractmethod
-    def blank(self, size: int) -> Self:
-        """Missing cells, or empty ones where the dtype has no missing value."""
+    def renamed(self, is_renamed: Array, levels: Array) -> Self:
+        """Put new levels into the marked rows of a category. Its dtype keeps no level that left."""
+        return self.replaced(is_renamed, self.holding(levels))
+
+    @property
+    def has_fixed_levels(self) -> bool:
+        """Whether the dtype lists the levels, as a categorical does."""
+        return False
 
     @property
     def has_hard_limits(self) -> bool:
@@ -167,7 +176,7 @@ class NumpyColumn(Column):
 
     def extended(self, others: Sequence[Self]) -> Self:
         pieces = [self.storage, *(other.storage for other in others)]
-        return self.like(np.concatenate(pieces, dtype=self.storage.dtype))
+        return self.like(np.concatenate(pieces, dtype=common_dtype(pieces)))
 
     def with_repeats(self, rows: Array, counts: Array) -> Self:
         extended = np.empty(len(self) + counts.sum(), self.storage.dtype)
@@ -179,7 +188,7 @@ class NumpyColumn(Column):
         return self.like(extended)
 
     def replaced(self, is_replaced: Array, cells: Self) -> Self:
-        storage = self.storage.copy()
+        storage = self.storage.astype(common_dtype([self.storage, cells.storage]))
         storage[is_replaced] = cells.storage
         return self.like(storage)
 
@@ -200,17 +209,13 @@ class NumpyColumn(Column):
         return cells[~missing] if missing.any() else cells, missing
 
     def _wrap(self, values: Array) -> Container:
-        return values.astype(self.storage.dtype, copy=False)
+        dtype = self.storage.dtype
+        # Text of a fixed width gets a wider dtype where it needs one.
+        return values.astype(dtype.kind if dtype.kind in "US" else dtype, copy=False)
 
     @property
     def is_integer(self) -> bool:
         return self.storage.dtype.kind in "iu"
-
-    def blank(self, size: int) -> Self:
-        dtype = self.storage.dtype
-        return self.like(
-            np.full(size, None, dtype) if dtype.kind in "fmMO" else np.zeros(size, dtype)
-        )
 
 
 class ObjectColumn(NumpyColumn):
@@ -236,7 +241,9 @@ class ObjectColumn(NumpyColumn):
         families = {_family(cell_type) for cell_type in types}
         if families == {int, float} or not families:
             families = {float}
-        if families <= {bool, object}:
+        # After one stray cell, read_csv leaves numbers in some stretches and text in others.
+        is_spelled = str in types and families <= {int, float, object}
+        if families <= {bool, object} or (is_spelled and len(set(cells)) >= FEWEST_AMOUNTS):
             return cls(cells, "category")
         if len(families) > 1:
             names = " and ".join(sorted(cell_type.__name__ for cell_type in types))
@@ -279,6 +286,11 @@ class ObjectColumn(NumpyColumn):
 
     def _wrap(self, values: Array) -> Container:
         return np.fromiter(values, object) if values.dtype.kind in "mM" else values.astype(object)
+
+
+def common_dtype(arrays: Sequence[Array]) -> np.dtype[np.generic]:
+    """The first dtype as it is, byte order included, unless a later one holds longer text."""
+    return max((array.dtype for array in arrays), key=lambda dtype: dtype.itemsize)
 
 
 def _family(cell_type: type) -> type:

@@ -106,7 +106,9 @@ def read_target(y: Container, n_rows: int) -> Target:
         raise ValueError(f"Unknown label type: y {reason}.") from None
     storage: LabelStorage
     if flat is None:
-        table = read_table(y, lambda y: [True] if np.shape(y)[1] == 1 else [], argument="y")
+        table = read_table(
+            y, lambda y: [True] if np.shape(y)[1] == 1 else [], argument="y", spellings={}
+        )
         column = table.column(0) if len(table.schema.kinds) == 1 else _from_one_hot(table)
         storage = _LabelTable(table)
     else:

@@ -69,15 +69,23 @@ class NarwhalsColumn(Column):
     def is_integer(self) -> bool:
         return self.storage.dtype.is_integer()
 
-    def blank(self, size: int) -> Self:
-        model = self.to_native()
+    @property
+    def has_fixed_levels(self) -> bool:
+        return self.storage.dtype in (nw.Categorical, nw.Enum)
+
+    def renamed(self, is_renamed: Array, levels: Array) -> Self:
+        if not self.has_fixed_levels:
+            return super().renamed(is_renamed, levels)
         if self.storage.implementation.is_pyarrow():
-            # Taking nulls from a dictionary column would keep every real value in the dictionary.
-            arrow = self.storage.implementation.to_native_namespace()
-            native = arrow.chunked_array([arrow.nulls(size, model.type)])
-        else:
-            native = model.clear(size)
-        return self.like(nw.from_native(native, series_only=True))
+            from .arrow_types import with_dictionary, without_dictionary
+
+            plain = narwhals_column(without_dictionary(self.to_native()), categorical=True)
+            cells = plain.renamed(is_renamed, levels).to_native()
+            encoded = with_dictionary(self.to_native().type, cells)
+            return self.like(nw.from_native(encoded, series_only=True))
+        # An Enum has no room for other levels.
+        plain = self.like(self.storage.cast(nw.String))
+        return self.like(plain.renamed(is_renamed, levels).storage.cast(nw.Categorical))
 
     def _read(self) -> tuple[Array, Array]:
         series = self.storage

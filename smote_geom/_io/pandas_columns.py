@@ -46,8 +46,10 @@ class ExtensionColumn(SavedPlainly, Column):
         return self.like(self.storage.take(rows))
 
     def extended(self, others: Sequence[Self]) -> Self:
-        # A documented part of the extension array interface, despite its name.
         arrays = [column.storage for column in (self, *others)]
+        if self.has_fixed_levels and any(one.dtype != self.storage.dtype for one in arrays):
+            return self.like(pd.api.types.union_categoricals(arrays))
+        # A documented part of the extension array interface, despite its name.
         return self.like(type(self.storage)._concat_same_type(arrays))
 
     def _encode(self) -> Array:
@@ -62,12 +64,17 @@ class ExtensionColumn(SavedPlainly, Column):
     def is_integer(self) -> bool:
         return self.storage.dtype.kind in "iu"
 
-    def blank(self, size: int) -> Self:
-        blank = self.storage.take(np.full(size, -1), allow_fill=True)
-        # A categorical's dtype would still list every real value.
-        return self.like(
-            blank.remove_unused_categories() if isinstance(blank, pd.Categorical) else blank
-        )
+    @property
+    def has_fixed_levels(self) -> bool:
+        return isinstance(self.storage, pd.Categorical)
+
+    def renamed(self, is_renamed: Array, levels: Array) -> Self:
+        if not self.has_fixed_levels:
+            return super().renamed(is_renamed, levels)
+        cells = np.array(self.storage, object)
+        cells[is_renamed] = levels
+        names = pd.Index(pd.unique(cells)).dropna().astype(self.storage.categories.dtype)
+        return self.like(pd.Categorical(cells, names))
 
     def _read(self) -> tuple[Array, Array]:
         missing, dtype = np.asarray(self.storage.isna()), self.storage.dtype

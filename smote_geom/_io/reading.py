@@ -13,12 +13,16 @@ from scipy import sparse
 
 from .._utils import Array, Container, Matrix, canonical_csr
 from . import narwhals_columns
-from .columns import Column, UnusableColumnError, numpy_column
+from .columns import Column, UnusableColumnError, common_dtype, numpy_column
+from .spelled_columns import read_spellings, with_spellings
+from .spellings import Spelling
 from .table import ColumnTable, DeclaredTypes, DenseTable, Schema, SparseTable, Table
 
 Restore: TypeAlias = Callable[[Container], Container]
 TypeChoice: TypeAlias = str | Mapping[object, str]
 ColumnSelection: TypeAlias = str | Iterable[object] | Callable[[Container], Iterable[object]] | None
+
+_DECLARABLE = ("continuous", "whole", "levels", "category", "identifier", "number", "time")
 
 
 def read_table(
@@ -26,12 +30,23 @@ def read_table(
     categorical_features: ColumnSelection = "auto",
     argument: str = "X",
     column_types: object = None,
+    spellings: Mapping[int, Spelling] | None = None,
 ) -> Table:
-    """Wrap X without copying or converting its cells, and note the types that were declared."""
+    """Wrap X without copying or converting its cells, and note the types that were declared.
+
+    Dates and amounts held as text are read by ``spellings``, or if that is None by their own.
+    """
+    table = _read_cells(X, categorical_features, argument, column_types)
+    return read_spellings(table) if spellings is None else with_spellings(table, spellings)
+
+
+def _read_cells(
+    X: Container, categorical_features: ColumnSelection, argument: str, column_types: object
+) -> Table:
     refuse_dask(X)
     if wrap := narwhals_columns.wrapper_of(X):
         listed = categorical_features(X) if callable(categorical_features) else categorical_features
-        table = read_table(X.to_native(), listed, argument, column_types)
+        table = _read_cells(X.to_native(), listed, argument, column_types)
         table.schema = replace(table.schema, restore=partial(_chained, table.schema.restore, wrap))
         return table
     reader = _Reader(X, categorical_features, argument, column_types)
@@ -169,7 +184,7 @@ def _like_input(is_list: bool, array: Array) -> Container:
 
 
 def _join_columns(is_list: bool, columns: list[Array]) -> Container:
-    return _like_input(is_list, np.stack(columns, axis=1, dtype=columns[0].dtype))
+    return _like_input(is_list, np.stack(columns, axis=1, dtype=common_dtype(columns)))
 
 
 class _Reader:
@@ -244,6 +259,11 @@ class _Reader:
                     raise ValueError(
                         f"Column {names[position]!r} is a category by categorical_features, so "
                         f"column_types cannot make it {type_name!r}. Leave it out of one of them."
+                    )
+                if type_name not in _DECLARABLE and "%" not in str(type_name):
+                    raise ValueError(
+                        f"column_types gives {entry!r} the type {type_name!r}. Choose from "
+                        f"{_DECLARABLE}, or give a date format such as '%d/%m/%Y'."
                     )
                 types[position] = type_name
         return DeclaredTypes(types, infers_others=self._column_types != "dtypes")

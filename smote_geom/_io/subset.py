@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from .._utils import Array, blocks, cached_property, spread_positions
+from .._utils import Array, blocks, cached_property, spread_positions, spread_positions_at
 from .table import Schema, Table
 
 SUBSET_ROWS = 100_000
@@ -48,6 +48,15 @@ class FixedSubset:
         if self.whole is not None and self.n_rows <= SUBSET_ROWS:
             return self.whole
         return self.take(spread_positions(self.n_rows, SUBSET_ROWS))
+
+    def spread(self, count: int) -> Table:
+        """Some rows from all over the subset, since a file may be sorted."""
+        if len(self) <= count:
+            return self.table
+        places = spread_positions(len(self), count)
+        if self.whole is None or len(self) == self.n_rows:
+            return self.table.take(places)
+        return self.take(spread_positions_at(self.n_rows, SUBSET_ROWS, places))
 
     def head(self, count: int) -> Table:
         """The subset's first rows, which settle many questions at no cost."""

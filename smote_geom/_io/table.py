@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from .._utils import (
     take_rows,
 )
 from .columns import Column, NumpyColumn
+from .spellings import Spelling
 
 _CHECKED_CELLS = 2**19
 
@@ -55,6 +56,8 @@ class Schema(SavedCompactly):
     restore : callable
     argument : str
         The table's name in messages.
+    spellings : dict
+        By position, for the columns that hold dates or amounts as text or digits.
     """
 
     names: Sequence[object]
@@ -64,6 +67,7 @@ class Schema(SavedCompactly):
     storage: Literal["dense", "sparse", "columns"]
     restore: Callable[[Container], Container]
     argument: str
+    spellings: dict[int, Spelling] = field(default_factory=dict)
 
     def describe(self, position: int) -> str:
         return f"Column {self.names[position]!r} of {self.argument}"

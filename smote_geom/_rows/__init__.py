@@ -1,19 +1,23 @@
 """From parents to cells: interpolation, the rules for each column, and building."""
 
 from .building import build_rows
-from .drafts import RowsToBuild
+from .drafts import Disguise, RowsToBuild
 from .interpolation import interpolate
 from .parent_mix import ParentMix
+from .rare_numbers import RareNumbers, find_rare_numbers
 from .row_rules import RowRules
 from .rule_fitting import fit_rules
-from .stand_ins import n_unused_identifiers
+from .stand_ins import StandIns
 
 __all__ = [
+    "Disguise",
     "ParentMix",
+    "RareNumbers",
     "RowRules",
     "RowsToBuild",
+    "StandIns",
     "build_rows",
+    "find_rare_numbers",
     "fit_rules",
     "interpolate",
-    "n_unused_identifiers",
 ]

@@ -3,18 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from .._io import Column, Table
-from .._utils import Array
+from .._structure import CONTINUOUS, ColumnTypes
+from .._utils import Array, ring_keys
 from .parent_mix import ParentMix
+from .rare_numbers import RareNumbers, find_rare_numbers
 from .repairs import repair_links
-from .row_rules import RowRules
-from .stand_ins import fresh_identifiers
+from .row_rules import COPIED, RowRules
+from .stand_ins import StandIns
 
 ParentTable = TypeVar("ParentTable", bound=Table)
+
+
+@dataclass(frozen=True)
+class Disguise:
+    """What keeps a simulation from showing real identifiers and rare numbers."""
+
+    stand_ins: StandIns
+    rare_numbers: dict[int, RareNumbers]
+
+    @classmethod
+    def of(cls, real: Table, types: ColumnTypes) -> Self:
+        return cls(StandIns.of(real, types), find_rare_numbers(real, types))
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,7 @@ class RowsToBuild(Generic[ParentTable]):
     rules: RowRules
     size: int
     mix: Callable[[slice], ParentMix]
+    disguise: Disguise | None = None
 
 
 class Draft(ABC, Generic[ParentTable]):
@@ -32,6 +47,7 @@ class Draft(ABC, Generic[ParentTable]):
 
     def __init__(self, request: RowsToBuild[ParentTable], part: slice) -> None:
         self.parents, self.rules, self.mix = request.parents, request.rules, request.mix(part)
+        self._disguise = request.disguise
         self._donors_by_group: dict[int, Array] = {}
 
     def complete(self) -> None:
@@ -40,12 +56,47 @@ class Draft(ABC, Generic[ParentTable]):
         if mix.sources is not None:
             for position, rows in zip(rules.interpolated.tolist(), mix.sources.T, strict=True):
                 self[position] = self.parents.column(position).take(rows)
+        else:
+            self._keep_gaps_empty()
+        self._move_rare_numbers(are_keys=False)
         if rules.checks:
             repair_links(self)
-        if mix.serial is not None:
-            for position in rules.types.identifiers.tolist():
-                real = self.parents.column(position)
-                self[position] = fresh_identifiers(real, mix.serial, len(mix))
+        # Keys move last, so that the links still know them.
+        self._move_rare_numbers(are_keys=True)
+        if self._disguise is not None:
+            assert mix.serial is not None
+            for position in rules.types.renamed.tolist():
+                rows = self.donors(position)
+                self[position] = self._disguise.stand_ins.cells(position, rows, mix.serial)
+
+    def _keep_gaps_empty(self) -> None:
+        """Like a missing cell, a point mass is not mixed: the heaviest parent's cell is taken."""
+        parents = self.mix.parents
+        for position, masses in self.rules.types.point_masses.items():
+            if self.rules.treatments[position] == COPIED:
+                continue
+            real, new = self.parents.column(position), self[position]
+            is_taken = masses.holds(real.floats()[parents]).any(axis=0)
+            is_taken |= masses.is_in_gap(new.floats())
+            self[position] = new.replaced(is_taken, real.take(parents[0][is_taken]))
+
+    def _move_rare_numbers(self, are_keys: bool) -> None:
+        if self._disguise is None:
+            return
+        mix, treatments = self.mix, self.rules.treatments
+        is_inside_segments = (
+            mix.sources is None
+            and len(mix.parents) == 2
+            and (mix.parents[0] != mix.parents[1]).all()
+        )
+        for position, rare in self._disguise.rare_numbers.items():
+            is_new = is_inside_segments and treatments[position] == CONTINUOUS and rare.is_plain
+            is_tied_to_others = treatments[position] == COPIED and not rare.is_key
+            if rare.is_key == are_keys and not is_new and not is_tied_to_others:
+                draws = (
+                    ring_keys(mix.other_weights[0].view(np.uint64) + np.uint64(position)) / 2**64
+                )
+                self[position] = self[position].moved(rare.offsets(self[position].floats(), draws))
 
     def donors(self, position: int) -> Array:
         """For each new row, the parent that this column's cell is copied from."""

@@ -39,7 +39,11 @@ def interpolate(
             np.maximum(values, bounds[0].astype(values.dtype), out=values)
             np.minimum(values, bounds[1].astype(values.dtype), out=values)
         return values
-    if bounds is not None:
+    if bounds is not None and _are_too_coarse(bounds):
+        # Between its parents, a cell keeps their range and their orders with no check.
+        other_weights = np.maximum(other_weights, 0)
+        other_weights = other_weights / np.maximum(other_weights.sum(axis=0), 1)
+    elif bounds is not None:
         other_weights = _shortened(to_floats(cells), other_weights, bounds)
     elif has_hard_limits(cells):
         other_weights = np.maximum(other_weights, 0)
@@ -103,6 +107,13 @@ def _narrowed(values: Array, heaviest: Array) -> Array:
     limit = np.finfo(heaviest.dtype).max
     narrow = np.clip(values, -limit, limit).astype(heaviest.dtype, copy=False)
     return np.where(np.isnan(values), heaviest, narrow)
+
+
+def _are_too_coarse(bounds: Bounds) -> bool:
+    """Whether floats can hardly tell the values apart, as with integers near 1e18 that span 50."""
+    low, high = bounds
+    largest = np.maximum(np.abs(low), np.abs(high))
+    return bool(((largest > 2**30) & (high - low < 2**20 * np.spacing(largest))).any())
 
 
 def _shortened(floats: Array, other_weights: Array, bounds: Bounds) -> Array:

@@ -18,4 +18,4 @@ def record_columns(estimator: BaseEstimator, schema: Schema, types: ColumnTypes)
     estimator.n_features_in_ = len(schema.names)
     if all(isinstance(name, str) for name in schema.names):
         estimator.feature_names_in_ = np.array(schema.names, object)
-    estimator.column_types_ = TypesByName(schema.names, types.codes)
+    estimator.column_types_ = TypesByName(schema.names, types.public_codes)

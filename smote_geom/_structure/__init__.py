@@ -1,6 +1,7 @@
 """What each column is, and the links between columns."""
 
 from .column_types import CATEGORY, CONTINUOUS, IDENTIFIER, LEVELS, WHOLE, ColumnTypes, TypesByName
+from .identifiers import is_blank, is_email
 from .links import (
     Bands,
     CheckedLink,
@@ -15,6 +16,7 @@ from .links import (
 )
 from .mutual_information import associations, binned, information_shares
 from .one_hot import flags_on
+from .point_masses import PointMasses
 from .type_inference import infer_types
 from .value_counts import ValueCounts
 from .variables import MOST_VARIABLES, Variables, variable_name
@@ -34,6 +36,7 @@ __all__ = [
     "LinkChoice",
     "OneHot",
     "Order",
+    "PointMasses",
     "TimeEquation",
     "TypesByName",
     "ValueCounts",
@@ -44,6 +47,8 @@ __all__ = [
     "flags_on",
     "infer_types",
     "information_shares",
+    "is_blank",
+    "is_email",
     "listed_links",
     "variable_name",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._io import Column
 from .._utils import Array, BucketSearch, SavedCompactly, cached_property
+from .point_masses import PointMasses
 
 TYPE_NAMES = ("continuous", "whole", "levels", "category", "identifier")
 CONTINUOUS, WHOLE, LEVELS, CATEGORY, IDENTIFIER = range(len(TYPE_NAMES))
@@ -141,12 +142,29 @@ class ColumnTypes(SavedCompactly):
 
     In a term matrix, such as word counts, all columns share one unit. Its flags are then only
     its one-hot groups, and they count in the distance as the numbers that they are.
+
+    Two kinds of column are treated as another type than users know them by. A whole number whose
+    values mostly repeat is treated as levels, and an identifier that repeats as a category.
+    ``known_as`` has their own codes, by position.
     """
 
     codes: Array
     levels: Levels = NO_LEVELS
     flags: Flags = NO_FLAGS
     is_term_matrix: bool = False
+    known_as: dict[int, int] = field(default_factory=dict)
+    point_masses: dict[int, PointMasses] = field(default_factory=dict)
+
+    @cached_property
+    def public_codes(self) -> Array:
+        codes = self.codes.copy()
+        codes[list(self.known_as)] = list(self.known_as.values())
+        return codes
+
+    @cached_property
+    def renamed(self) -> Array:
+        """Positions of all identifiers, which get stand-ins in a simulation."""
+        return np.flatnonzero(self.public_codes == IDENTIFIER)
 
     @cached_property
     def measured(self) -> Array:
@@ -162,6 +180,7 @@ class ColumnTypes(SavedCompactly):
 
     @cached_property
     def identifiers(self) -> Array:
+        """Positions of the identifiers that hardly repeat, and so say nothing about a row."""
         return np.flatnonzero(self.codes == IDENTIFIER)
 
     @cached_property
@@ -170,4 +189,4 @@ class ColumnTypes(SavedCompactly):
 
     @cached_property
     def is_continuous(self) -> bool:
-        return not self.codes.any()
+        return not self.codes.any() and not self.point_masses

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._io import SECONDS_PER_DAY, FixedSubset, Schema, Table
-from .._utils import Array, Matrix, stored_values
+from .._io import SECONDS_PER_DAY, FixedSubset, Table
+from .._utils import Array, spread_positions
 from .column_types import (
     CATEGORY,
     CONTINUOUS,
@@ -19,169 +19,236 @@ from .column_types import (
     Flags,
     Levels,
 )
+from .identifiers import (
+    count_names,
+    goes_with_others,
+    has_few_rows_each,
+    is_mostly_distinct,
+    is_named_as_key,
+    would_repeat_by_chance,
+)
 from .one_hot import group_flags
+from .point_masses import find_point_masses
+from .term_matrices import is_term_matrix, term_types
 from .value_counts import ValueCounts
 
 _MOST_LEVELS = 100
 _ROWS_PER_LEVEL = 20
 _FEWEST_WHOLE_VALUES = 20
-_FEWEST_IDENTIFIERS = 100
-# Names repeat now and then, and customers come back.
-_DISTINCT_SHARE_OF_NAMES = 0.8
+# With so many rows, values that mostly repeat are the only ones that can occur.
+_FEWEST_ROWS_FOR_REPEATS, _MOST_SINGLE_SHARE = 300, 1 / 3
 _LARGEST_EXACT_FLOAT = 2.0**53
-# A term matrix has so many columns, and most are non-zero in at most this share of a sample of
-# rows. Unlike a one-hot table, it has many other columns than dummies, nearly all mostly zero.
-_TERM_MATRIX_COLUMNS, _TERM_SHARE, _TERM_ROWS, _FEWEST_TERMS = 200, 0.05, 2_000, 20
+# Enough to see a sentinel that one row in a hundred has
+_SCREENED_ROWS = 512
 
 
 def infer_types(subset: FixedSubset) -> ColumnTypes:
     """Give each column its declared type, or the one that its values show."""
     schema = subset.schema
-    chosen = _declared_codes(schema)
     codes = np.where(schema.is_category, CATEGORY, schema.is_integer * WHOLE).astype(np.uint8)
     if not schema.declared.infers_others:
         is_boolean = schema.is_matrix and (schema.is_category & ~schema.is_listed).any()
         return ColumnTypes(codes, flags=_lone_flags(len(codes)) if is_boolean else NO_FLAGS)
-    if _is_term_matrix(subset):
-        types = _term_types(subset.table.numbers(), codes)
+    if is_term_matrix(subset):
+        types = term_types(subset.table.numbers(), codes)
         undecided = np.zeros(len(codes), bool)
     else:
         types, undecided = ColumnTypes(codes), _not_plainly_continuous(subset)
-    undecided[list(chosen)] = True
-    if not undecided.any():
-        return types
-
-    table = subset.table
-    is_valued = ~schema.is_category | schema.is_matrix
-    for position in np.flatnonzero(~is_valued).tolist():
-        codes[position], is_valued[position] = _category_type(table, position)
-    positions = np.flatnonzero(undecided & is_valued)
-    counts = ValueCounts.of(table.numbers(positions)) if len(positions) else None
-    if counts is not None:
-        _infer_from_values(codes, positions, counts, subset)
-    for position, code in chosen.items():
-        _check_possible(schema, position, code, is_ordered=codes[position] == LEVELS)
-        codes[position] = code
-    if counts is None:
-        return types
-    codes[positions[(counts.n_distinct == 0) & (codes[positions] == LEVELS)]] = CONTINUOUS
-    types = replace(types, levels=_levels(table, positions, counts, codes[positions] == LEVELS))
-    if types.is_term_matrix:
-        return types
-    is_flag = (counts.n_distinct == 2) & (codes[positions] == CATEGORY)
-    return replace(types, flags=_flags(table, positions, counts, is_flag))
-
-
-def _infer_from_values(
-    codes: Array, positions: Array, counts: ValueCounts, subset: FixedSubset
-) -> None:
-    """Set ``codes`` at ``positions``, which are the columns of ``counts``."""
-    schema = subset.schema
-    inferred = _types_of_values(counts, positions, subset)
-    codes[positions] = np.where(schema.is_category[positions], codes[positions], inferred)
-    codes[positions[(counts.n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
-    codes[schema.is_integer & (codes == CONTINUOUS)] = WHOLE
-    is_idle = codes == IDENTIFIER
-    is_idle[positions[counts.n_distinct < 2]] = True
-    if (codes[~is_idle] == CATEGORY).all() and not is_idle.all():
-        # An unused dummy is nothing to interpolate either.
-        codes[is_idle & (codes != IDENTIFIER)] = CATEGORY
-    if (codes == IDENTIFIER).all():
-        codes[~schema.is_category] = WHOLE
-
-
-def _declared_codes(schema: Schema) -> dict[int, int]:
-    declared = schema.declared.by_position
-    for position, name in declared.items():
-        if name not in TYPE_NAMES:
-            raise ValueError(
-                f"column_types gives {schema.names[position]!r} the type {name!r}. "
-                f"Choose from {TYPE_NAMES}."
-            )
-    return {position: TYPE_NAMES.index(name) for position, name in declared.items()}
-
-
-def _check_possible(schema: Schema, position: int, code: int, is_ordered: bool) -> None:
-    choices = TYPE_NAMES[LEVELS if is_ordered else CATEGORY :]
-    if schema.is_category[position] and TYPE_NAMES[code] not in choices:
-        raise ValueError(
-            f"{schema.describe(position)} is a category by its dtype, "
-            f"so column_types cannot make it {TYPE_NAMES[code]!r}. Choose from {choices}, "
-            "or convert it to numbers or an ordered categorical."
-        )
+    undecided[list(schema.declared.by_position)] = True
+    return _Inference(subset, types, undecided).types() if undecided.any() else types
 
 
 def _not_plainly_continuous(subset: FixedSubset) -> Array:
-    """A column of measurements shows itself at once, by fractions and too many values."""
+    """A column of measurements shows itself in a few rows, by fractions and by hardly a tie."""
     schema = subset.schema
     undecided = np.ones(len(schema.names), bool)
-    most_levels = min(_MOST_LEVELS, len(subset) // _ROWS_PER_LEVEL)
-    if not schema.is_matrix or schema.is_integer.any():
+    positions = np.flatnonzero(~(schema.is_category | schema.is_integer | schema.is_time))
+    if not len(positions):
         return undecided
-    positions, size = schema.numeric, most_levels + most_levels // 4 + 8
-    if schema.storage == "dense":
-        cells = subset.head(size).numbers()
+    if schema.is_matrix or len(subset) > 4 * _SCREENED_ROWS:
+        numbers = subset.spread(_SCREENED_ROWS).numbers(positions)
     else:
-        # Any stored cells will do, so take the first of each column that has enough.
-        numbers = subset.table.numbers()
-        chosen = np.flatnonzero(np.bincount(numbers.indices) >= size)
-        by_column, positions = numbers[:, chosen].tocsc(), positions[chosen]
-        cells = by_column.data[by_column.indptr[:-1] + np.arange(size)[:, None]]
-    cells = np.sort(cells, axis=0)
-    n_steps = (cells[1:] > cells[:-1]).sum(axis=0)
-    has_fraction = (np.floor(cells) < cells).any(axis=0)
-    undecided[positions] = (n_steps < max(1, most_levels)) | ~has_fraction
+        numbers = subset.table.numbers(positions)[spread_positions(len(subset), _SCREENED_ROWS)]
+    if not isinstance(numbers, np.ndarray):
+        filled = np.flatnonzero(np.bincount(numbers.indices) > numbers.shape[0] - 3)
+        numbers, positions = numbers[:, filled].toarray(), positions[filled]
+    cells = np.array(numbers.T, order="C")
+    cells.sort(axis=1)
+    n_ties = np.count_nonzero(cells[:, 1:] == cells[:, :-1], axis=1)
+    lowest = cells[:, :_FEWEST_WHOLE_VALUES]
+    undecided[positions] = (n_ties > 1) | ~(np.floor(lowest) < lowest).any(axis=1)
     return undecided
 
 
-def _category_type(table: Table, position: int) -> tuple[int, bool]:
-    """Return the type of a column that is stored as a category, and whether it has values.
+class _Inference:
+    """Decides the ``undecided`` columns, in ``codes``.
 
-    Those are the ranks of an ordered one, or the numbers or booleans of a possible flag.
+    ``positions`` are those of them that have values, and ``counts`` has one column for each.
     """
-    column = table.column(position)
-    is_listed = table.schema.is_listed[position]
-    if not is_listed and column.ranks() is not None:
-        return LEVELS, True
-    codes = column.codes()
-    n_levels, n_present = codes.max() + 1, np.count_nonzero(codes >= 0)
-    if n_levels == 2:
-        return CATEGORY, np.count_nonzero(~np.isnan(column.floats())) == n_present
-    is_name = n_present >= _FEWEST_IDENTIFIERS and n_levels >= _DISTINCT_SHARE_OF_NAMES * n_present
-    return IDENTIFIER if is_name and not is_listed else CATEGORY, False
+
+    def __init__(self, subset: FixedSubset, types: ColumnTypes, undecided: Array) -> None:
+        self.subset, self.schema, self.start = subset, subset.schema, types
+        self.codes = types.codes
+        self.known_as: dict[int, int] = {}
+        is_valued = ~self.schema.is_category | self.schema.is_matrix
+        for position in np.flatnonzero(~is_valued).tolist():
+            is_valued[position] = self._decide_category(position)
+        self.positions = np.flatnonzero(undecided & is_valued)
+
+    def types(self) -> ColumnTypes:
+        table, codes, positions = self.subset.table, self.codes, self.positions
+        if not len(positions):
+            self._apply_declared()
+            return replace(self.start, known_as=self.known_as)
+        counts = ValueCounts.of(table.numbers(positions))
+        self._decide_values(counts)
+        self._apply_declared()
+        codes[positions[(counts.n_distinct == 0) & (codes[positions] == LEVELS)]] = CONTINUOUS
+        levels = _levels(table, positions, counts, codes[positions] == LEVELS)
+        if self.start.is_term_matrix:
+            return replace(self.start, levels=levels, known_as=self.known_as)
+        is_flag = (counts.n_distinct == 2) & (codes[positions] == CATEGORY)
+        is_searched = (codes[positions] < CATEGORY) & ~self.schema.is_category[positions]
+        is_searched &= ~self.schema.declared.mask("continuous", len(codes))[positions]
+        masses = find_point_masses(counts, is_searched)
+        return ColumnTypes(
+            codes,
+            levels,
+            _flags(table, positions, counts, is_flag),
+            known_as=self.known_as,
+            point_masses={int(positions[index]): found for index, found in masses.items()},
+        )
+
+    def _decide_category(self, position: int) -> bool:
+        """Tell whether it has values: the ranks of an ordered one, or a possible flag's numbers."""
+        column, is_listed = self.subset.table.column(position), self.schema.is_listed[position]
+        if not is_listed and column.ranks() is not None:
+            self.codes[position] = LEVELS
+            return True
+        codes, levels = column.levels()
+        if len(levels) == 2 and not isinstance(levels[0], str):
+            return np.count_nonzero(~np.isnan(column.floats())) == np.count_nonzero(codes >= 0)
+        if not is_listed and (names := count_names(column, self.schema.names[position])):
+            self._make_identifier(position, *names)
+        return False
+
+    def _make_identifier(self, position: int, n_values: int, n_filled: int) -> None:
+        self.known_as[position] = IDENTIFIER
+        self.codes[position] = IDENTIFIER if is_mostly_distinct(n_values, n_filled) else CATEGORY
+
+    def _decide_values(self, counts: ValueCounts) -> None:
+        schema, codes, positions = self.schema, self.codes, self.positions
+        n_distinct, n_present = counts.n_distinct, counts.total(counts.counts)
+        is_number = ~schema.is_category[positions]
+        low, high = counts.extremes()
+        is_exact = np.maximum(-low, high) < _LARGEST_EXACT_FLOAT
+        is_whole = counts.total(np.floor(counts.values) < counts.values) == 0
+        is_whole &= n_present >= _FEWEST_WHOLE_VALUES
+        misses_fractions = self._misses_fractions(is_whole)
+        is_whole = (is_whole & ~misses_fractions) | schema.is_integer[positions]
+
+        n_single = counts.total(counts.counts == 1)
+        # Half is enough, since one of a flag's two values may be as rare as a single row.
+        has_few = 2 * n_single <= n_distinct
+        has_few &= n_distinct <= np.minimum(_MOST_LEVELS, n_present / _ROWS_PER_LEVEL)
+        # A constant needs no rule, unless rows outside the subset may differ.
+        fewest_levels = 2 if len(self.subset) == self.subset.n_rows else 1
+        has_few &= is_exact & (n_distinct >= fewest_levels)
+        has_few &= ~misses_fractions | (n_distinct == 2)
+        # The commonest value is left out, or a column of mostly zeros would always qualify.
+        n_others = n_present - counts.largest_counts()
+        repeats = (n_present >= _FEWEST_ROWS_FOR_REPEATS) & (
+            n_single < _MOST_SINGLE_SHARE * n_others
+        )
+        repeats &= is_exact & ~misses_fractions
+        for index in np.flatnonzero(schema.is_time[positions] & (n_distinct > 0)).tolist():
+            is_whole[index], has_shifting_midnights = _days_of(counts.of_column(index))
+            has_few[index] |= has_shifting_midnights
+
+        inferred = np.where(has_few | repeats, LEVELS, is_whole * WHOLE)
+        codes[positions[is_number]] = inferred[is_number]
+        codes[positions[(n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
+        is_stepped = is_number & is_whole & ~has_few & (codes[positions] == LEVELS)
+        self.known_as |= dict.fromkeys(positions[is_stepped].tolist(), WHOLE)
+        may_be_key = is_number & is_whole & ~schema.is_time[positions] & ~has_few
+        self._find_keys(counts, np.flatnonzero(may_be_key), n_present, is_exact)
+
+        is_idle = codes == IDENTIFIER
+        is_idle[positions[n_distinct < 2]] = True
+        if (codes[~is_idle] == CATEGORY).all() and not is_idle.all():
+            # An unused dummy is nothing to interpolate either.
+            codes[is_idle & (codes != IDENTIFIER)] = CATEGORY
+        if (codes == IDENTIFIER).all():
+            # The distance needs a column.
+            for position in schema.numeric.tolist():
+                codes[position] = self.known_as[position] = WHOLE
+
+    def _misses_fractions(self, is_whole: Array) -> Array:
+        """Rounding would destroy the fractions of a rare class that the subset missed."""
+        subset, schema = self.subset, self.schema
+        found = np.zeros(len(is_whole), bool)
+        if len(subset) < subset.n_rows:
+            suspects = is_whole & ~(schema.is_integer | schema.is_category)[self.positions]
+            found[suspects] = subset.find_fractions(self.positions[suspects])
+        return found
+
+    def _find_keys(
+        self, counts: ValueCounts, whole: Array, n_present: Array, is_exact: Array
+    ) -> None:
+        """Find the identifiers among the columns ``whole`` of ``counts``."""
+        subset, unnamed = self.subset, []
+        for index in whole.tolist():
+            position, n_values = int(self.positions[index]), int(counts.n_distinct[index])
+            if position in self.schema.declared.by_position:
+                continue
+            n_filled = int(n_present[index])
+            if not is_exact[index]:
+                n_values = len(subset.table.column(position).levels()[1])
+            is_unique = 1 < n_values == n_filled
+            if is_unique or has_few_rows_each(n_values, n_filled):
+                if is_named_as_key(self.schema.names[position]):
+                    self._make_identifier(position, n_values, n_filled)
+                elif (
+                    is_unique
+                    and is_exact[index]
+                    and would_repeat_by_chance(counts.of_column(index))
+                ):
+                    unnamed.append(position)
+        if unnamed:
+            others = np.setdiff1d(np.flatnonzero(self.codes < CATEGORY), unnamed)
+            for position in unnamed:
+                if not goes_with_others(subset.table, position, others):
+                    self.codes[position] = IDENTIFIER
+
+    def _apply_declared(self) -> None:
+        schema = self.schema
+        for position, name in schema.declared.by_position.items():
+            # "number", "time" and a format say how to read the cells, and leave the type open.
+            if name not in TYPE_NAMES:
+                continue
+            is_ordered = self.codes[position] == LEVELS
+            choices = TYPE_NAMES[LEVELS if is_ordered else CATEGORY :]
+            if schema.is_category[position] and name not in choices:
+                raise ValueError(
+                    f"{schema.describe(position)} holds no numbers or times, so column_types "
+                    f"cannot make it {name!r}. Choose from {choices}, or convert it to numbers or "
+                    "an ordered categorical."
+                )
+            self.codes[position] = TYPE_NAMES.index(name)
+            self.known_as.pop(position, None)
 
 
-def _types_of_values(counts: ValueCounts, positions: Array, subset: FixedSubset) -> Array:
-    is_time = subset.schema.is_time[positions]
-    n_distinct, n_present = counts.n_distinct, counts.total(counts.counts)
-    low, high = counts.extremes()
-    is_exact = np.maximum(-low, high) < _LARGEST_EXACT_FLOAT
-    is_whole = counts.total(np.floor(counts.values) < counts.values) == 0
-    is_whole &= n_present >= _FEWEST_WHOLE_VALUES
-    # Rounding would destroy the fractions of a rare class that the subset missed.
-    has_unseen_fractions = np.zeros(len(positions), bool)
-    if len(subset) < subset.n_rows:
-        suspects = is_whole & ~(subset.schema.is_integer | subset.schema.is_category)[positions]
-        has_unseen_fractions[suspects] = subset.find_fractions(positions[suspects])
-    is_whole &= ~has_unseen_fractions
-    is_identifier = is_whole & is_exact & ~is_time & (n_distinct == n_present)
-    is_identifier &= (n_present >= _FEWEST_IDENTIFIERS) & (2 * subset.n_rows >= high - low + 1)
-    # Half is enough, since one of a flag's two values may be as rare as a single row.
-    repeats = 2 * counts.total(counts.counts > 1) >= n_distinct
-    has_levels = repeats & (n_distinct <= np.minimum(_MOST_LEVELS, n_present / _ROWS_PER_LEVEL))
-    # A constant needs no rule, unless rows outside the subset may differ.
-    fewest_levels = 2 if len(subset) == subset.n_rows else 1
-    has_levels &= is_exact & (n_distinct >= fewest_levels)
-    has_levels &= ~has_unseen_fractions | (n_distinct == 2)
-    for index in np.flatnonzero(is_time & (n_distinct > 0)).tolist():
-        times = counts.of_column(index)
-        offsets = np.unique(times % SECONDS_PER_DAY)
-        is_regular = n_distinct[index] >= _FEWEST_WHOLE_VALUES
-        is_whole[index] = len(offsets) == 1 and (offsets[0] == 0 or is_regular)
-        # Local midnight moves by an hour with daylight saving, so only real dates are safe.
-        shift = np.ptp(offsets) if len(offsets) == 2 else 0
-        has_levels[index] |= is_regular and min(shift, SECONDS_PER_DAY - shift) in (1800, 3600)
-    return np.select([is_identifier, has_levels, is_whole], [IDENTIFIER, LEVELS, WHOLE], CONTINUOUS)
+def _days_of(times: Array) -> tuple[bool, bool]:
+    """Whether distinct times are whole days apart, and whether they are but for daylight saving.
+
+    Local midnight then moves by an hour, so only real dates are safe.
+    """
+    offsets = np.unique(times % SECONDS_PER_DAY)
+    is_regular = len(times) > len(offsets)
+    if len(offsets) == 1:
+        return offsets[0] == 0 or is_regular, False
+    shift = np.ptp(offsets) if len(offsets) == 2 else 0
+    return False, is_regular and min(shift, SECONDS_PER_DAY - shift) in (1800, 3600)
 
 
 def _levels(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -> Levels:
@@ -212,53 +279,3 @@ def _flags(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -
 def _lone_flags(n_columns: int) -> Flags:
     positions = np.arange(n_columns)
     return Flags(positions, np.zeros(n_columns), positions, np.zeros(n_columns, bool))
-
-
-def _is_term_matrix(subset: FixedSubset) -> bool:
-    """Word counts and weights look like flags and levels, but all share one unit."""
-    schema = subset.schema
-    if len(schema.names) < _TERM_MATRIX_COLUMNS or not schema.is_all_numbers:
-        return False
-    if 2 * np.count_nonzero(stored_values(subset.head(32).numbers())) > 32 * len(schema.names):
-        return False
-    table = subset.table
-    sample = table.take(np.arange(0, len(table), -(-len(table) // _TERM_ROWS))).numbers()
-    columns, values = _non_zero_cells(sample)
-    n_filled = np.bincount(columns, minlength=len(schema.names))
-    is_no_dummy = _is_no_dummy(columns, values, len(n_filled))
-    n_terms = np.count_nonzero(is_no_dummy & (2 * n_filled < sample.shape[0]))
-    if n_terms < max(_FEWEST_TERMS, 0.75 * np.count_nonzero(is_no_dummy)):
-        return False
-    return bool(np.median(n_filled[n_filled > 0]) <= max(2, _TERM_SHARE * sample.shape[0]))
-
-
-def _term_types(numbers: Matrix, codes: Array) -> ColumnTypes:
-    columns, values = _non_zero_cells(numbers)
-    is_filled, has_fraction = np.zeros((2, len(codes)), bool)
-    is_filled[columns] = True
-    has_fraction[columns[np.floor(values) < values]] = True
-    codes[is_filled & ~has_fraction] = WHOLE
-    dummies = np.flatnonzero(is_filled & ~_is_no_dummy(columns, values, len(codes)))
-    if not len(dummies):
-        return ColumnTypes(codes, is_term_matrix=True)
-    flags = group_flags(dummies, numbers[:, dummies], np.zeros(len(dummies)))
-    return ColumnTypes(codes, flags=flags.only(~flags.is_alone()), is_term_matrix=True)
-
-
-def _is_no_dummy(columns: Array, values: Array, n_columns: int) -> Array:
-    """A dummy has one non-zero value, which is 1, or more after a scaler."""
-    last_values, result = np.zeros(n_columns, values.dtype), np.zeros(n_columns, bool)
-    last_values[columns] = values
-    result[columns[(values != last_values[columns]) | (np.abs(values) < 1)]] = True
-    return result
-
-
-def _non_zero_cells(numbers: Matrix) -> tuple[Array, Array]:
-    """The column and the value of each cell that is neither 0 nor missing."""
-    if isinstance(numbers, np.ndarray):
-        rows, columns = np.nonzero(numbers)
-        values = numbers[rows, columns]
-    else:
-        columns, values = numbers.indices, numbers.data
-    kept = (values != 0) & (values == values)
-    return (columns, values) if kept.all() else (columns[kept], values[kept])

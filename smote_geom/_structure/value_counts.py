@@ -64,5 +64,11 @@ class ValueCounts:
         low = padded[np.where(is_empty, -1, self.starts)]
         return low, padded[np.where(is_empty, -1, self.starts + self.n_distinct - 1)]
 
+    def largest_counts(self) -> Array:
+        largest = np.zeros(self.n_columns, np.intp)
+        is_filled = self.n_distinct > 0
+        largest[is_filled] = np.maximum.reduceat(self.counts, self.starts[is_filled])
+        return largest
+
     def of_column(self, column: int) -> Array:
         return self.values[self.starts[column] :][: self.n_distinct[column]]

@@ -38,7 +38,7 @@ from .parameters import (
     accepts,
 )
 from .pickling import SavedCompactly
-from .positions import query_keys, ring_keys, spread_positions
+from .positions import query_keys, ring_keys, spread_positions, spread_positions_at
 from .threads import Workers, blocks, shifted, single_threaded_blas
 from .types import Array, Container, Matrix
 from .warnings import warn
@@ -86,6 +86,7 @@ __all__ = [
     "shifted",
     "single_threaded_blas",
     "spread_positions",
+    "spread_positions_at",
     "stored_values",
     "take_rows",
     "warn",

@@ -35,7 +35,11 @@ def spread_positions(n_rows: int, size: int, first: int | None = None) -> Array:
     count = min(n_rows, size, size if first is None else first)
     if size >= n_rows:
         return np.arange(count)
-    steps = np.arange(count + 1, dtype=np.int64)
-    edges = steps * n_rows // max(1, size)
-    jitter = (ring_keys(steps[:-1]) >> 1).astype(np.int64)
-    return edges[:-1] + jitter % (edges[1:] - edges[:-1])
+    return spread_positions_at(n_rows, size, np.arange(count, dtype=np.int64))
+
+
+def spread_positions_at(n_rows: int, size: int, places: Array) -> Array:
+    """``spread_positions(n_rows, size)[places]`` for a ``size`` below ``n_rows``."""
+    starts, ends = (edge * n_rows // max(1, size) for edge in (places, places + 1))
+    jitter = (ring_keys(places) >> 1).astype(np.int64)
+    return starts + jitter % (ends - starts)

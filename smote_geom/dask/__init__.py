@@ -65,7 +65,9 @@ def fit_resample(
     target = sampler._read_labels(y_values, len(table.blocks))
     table = table.sized_for(target, [one for one, _ in passes if one])
     del passes
-    model, added = sampler._plan_resampling(DaskSource(table), target)
+    source = DaskSource(table)
+    model, added = sampler._plan_resampling(source, target)
+    table = source.table
 
     shared_rules = shared(model.rules)
     spans = table.blocks.spans

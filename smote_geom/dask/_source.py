@@ -8,9 +8,9 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
-from .._io import FixedSubset, Table
+from .._io import FixedSubset, Table, read_spellings
 from .._space import Search, without_self
-from .._utils import Array, blocks, cached_property, query_keys, ring_keys
+from .._utils import Array, blocks, query_keys, ring_keys
 from ._blocks import Blocks, task
 from ._search import lazy_search
 from ._sizes import check_chunk_count
@@ -24,14 +24,20 @@ _TREE_COLUMNS = 7
 
 class DaskSource:
     def __init__(self, table: DaskTable) -> None:
-        self._table = table
-        self.has_missing = table.whole.has_missing
+        self.table = table
+        self.subset = self._fixed_subset()
+        declared = table.schema.declared
+        if declared.infers_others or declared.by_position:
+            schema = read_spellings(self.subset.table).schema
+            if schema.spellings or schema.declared != declared:
+                self.table = table.spelled_like(schema)
+                self.subset = self._fixed_subset()
+        self.has_missing = self.table.whole.has_missing
         # By the position of the class's first row
         self._class_rows: dict[int, Blocks] = {}
 
-    @cached_property
-    def subset(self) -> FixedSubset:
-        table = self._table
+    def _fixed_subset(self) -> FixedSubset:
+        table = self.table
         return FixedSubset(
             table.schema,
             len(table.blocks),
@@ -40,21 +46,21 @@ class DaskSource:
         )
 
     def extremes(self) -> tuple[Array, Array]:
-        return self._table.whole.low, self._table.whole.high
+        return self.table.whole.low, self.table.whole.high
 
     def count_levels(self, positions: Array) -> list[Counter[object]]:
         if len(self.subset) == self.subset.n_rows:
             return [self.subset.table.column(position).count_levels() for position in positions]
-        count = task(_count_levels, self._table.read, positions)
-        by_partition = dask.compute(*map(count, self._table.blocks.parts))
+        count = task(_count_levels, self.table.read, positions)
+        by_partition = dask.compute(*map(count, self.table.blocks.parts))
         return [sum(counts, Counter()) for counts in zip(*by_partition, strict=True)]
 
     def take(self, selections: list[Array]) -> list[Table]:
-        parts = self._table.blocks.gather_each(selections, self._table.block_rows)
-        return list(map(self._table.read, dask.compute(*parts)))
+        parts = self.table.blocks.gather_each(selections, self.table.block_rows)
+        return list(map(self.table.read, dask.compute(*parts)))
 
     def check_room_for(self, n_new_rows: int) -> None:
-        check_chunk_count(n_new_rows, self._table.block_rows)
+        check_chunk_count(n_new_rows, self.table.block_rows)
 
     def search(self, searches: list[Search]) -> list[Array]:
         self._persist([rows for search in searches for rows in search.queries])
@@ -72,16 +78,16 @@ class DaskSource:
     def _persist(self, classes: list[Array]) -> None:
         """One pass over the partitions collects these classes, and later searches reuse them."""
         new = [rows for rows in classes if int(rows[0]) not in self._class_rows]
-        lazy = self._table.class_blocks(new, self._piece_rows)
+        lazy = self.table.class_blocks(new, self._piece_rows)
         (persisted,) = dask.persist([pieces.parts for pieces in lazy])
         for rows, pieces, parts in zip(new, lazy, persisted, strict=True):
             self._class_rows[int(rows[0])] = Blocks(parts, pieces.starts)
 
     def _within_class(self, search: Search) -> list[Delayed]:
         rows = self._class_rows[int(search.queries[0][0])]
-        is_narrow = len(self._table.schema.names) <= _TREE_COLUMNS
-        block_rows = self._table.block_rows if is_narrow else int(rows.starts[1])
-        return lazy_search(self._table.read, search, rows, ring_keys, rows, block_rows)
+        is_narrow = len(self.table.schema.names) <= _TREE_COLUMNS
+        block_rows = self.table.block_rows if is_narrow else int(rows.starts[1])
+        return lazy_search(self.table.read, search, rows, ring_keys, rows, block_rows)
 
     def _among_others(self, search: Search) -> list[Delayed]:
         # The classes ask together, so that many small ones do not each search every block.
@@ -92,15 +98,15 @@ class DaskSource:
         )
         spans = blocks(len(asking), self._piece_rows(len(asking)))
         queries = Blocks.sized_like(list(map(asking.gather, spans)), spans)
-        points, block_rows = self._table.blocks, self._table.block_rows
+        points, block_rows = self.table.blocks, self.table.block_rows
         if search.among is not None:
-            (points,) = self._table.class_blocks([search.among], lambda _: block_rows)
-        return lazy_search(self._table.read, search, queries, query_keys, points, block_rows)
+            (points,) = self.table.class_blocks([search.among], lambda _: block_rows)
+        return lazy_search(self.table.read, search, queries, query_keys, points, block_rows)
 
     def _piece_rows(self, n_rows: int) -> int:
         """Equal pieces that fit a block, and enough of them to occupy the cores."""
         n_pieces = max(
-            ceil(n_rows / self._table.block_rows), min(CPU_COUNT, n_rows // _SMALLEST_PIECE)
+            ceil(n_rows / self.table.block_rows), min(CPU_COUNT, n_rows // _SMALLEST_PIECE)
         )
         return ceil(n_rows / n_pieces)
 

@@ -1,18 +1,18 @@
 """A partitioned table: one pass that checks and measures it, and new rows built from its blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Self, TypeAlias
 
+import dask
 import numpy as np
 from dask.delayed import Delayed
 
 from .._generation import ClassRows
 from .._io import (
     ColumnSelection,
-    DeclaredTypes,
     ObjectColumn,
     Schema,
     Table,
@@ -58,7 +58,9 @@ def first_pass(
     categorical_features: ColumnSelection, column_types: object, is_shuffled: bool, block: Block
 ) -> tuple[Scan | None, Fingerprint]:
     found = (
-        _scan(read_table(block, categorical_features, column_types=column_types), block)
+        _scan(
+            read_table(block, categorical_features, column_types=column_types, spellings={}), block
+        )
         if len(block)
         else None
     )
@@ -99,10 +101,24 @@ def _scan(table: Table, block: Block) -> Scan:
     )
 
 
-def read_block(is_category: Array, declared: DeclaredTypes, block: Block) -> Table:
-    """Read any block with the whole table's categories, of which only some were listed."""
-    table = read_table(block, is_category)
-    table.schema = replace(table.schema, declared=declared)
+def _scan_again(read: Reader, block: Block) -> Scan:
+    return _scan(read(block), block)
+
+
+def _with_values_of(scan: Scan, parts: Sequence[Scan]) -> Scan:
+    return replace(
+        scan,
+        has_missing=any(one.has_missing for one in parts),
+        low=np.fmin.reduce([one.low for one in parts]),
+        high=np.fmax.reduce([one.high for one in parts]),
+        has_fractions=np.any([one.has_fractions for one in parts], axis=0),
+    )
+
+
+def read_block(whole: Schema, block: Block) -> Table:
+    """Read any block with the whole table's categories, spellings and declared types."""
+    table = read_table(block, whole.is_category, spellings=whole.spellings)
+    table.schema = replace(table.schema, declared=whole.declared)
     return table
 
 
@@ -130,22 +146,19 @@ class DaskTable:
             ],
             [one.n_rows for one in found],
         )
-        whole = Scan(
-            len(rows),
-            replace(found[0].schema, kinds=kinds),
-            any(one.has_missing for one in found),
-            np.fmin.reduce([one.low for one in found]),
-            np.fmax.reduce([one.high for one in found]),
-            np.any([one.has_fractions for one in found], axis=0),
-            np.max([one.row_bytes.mean() for one in found]),
-            first_row,
-            set().union(*(one.contents for one in found)),
+        whole = replace(
+            _with_values_of(found[0], found),
+            n_rows=len(rows),
+            schema=replace(found[0].schema, kinds=kinds),
+            row_bytes=np.max([one.row_bytes.mean() for one in found]),
+            first_row=first_row,
+            contents=set().union(*(one.contents for one in found)),
         )
         return cls(rows, whole)
 
     @property
     def read(self) -> Reader:
-        return partial(read_block, self.whole.schema.is_category, self.whole.schema.declared)
+        return partial(read_block, self.whole.schema)
 
     @cached_property
     def schema(self) -> Schema:
@@ -155,6 +168,21 @@ class DaskTable:
     @property
     def block_rows(self) -> int:
         return rows_per_block(float(self.whole.row_bytes))
+
+    def spelled_like(self, subset: Schema) -> Self:
+        """Read dates and amounts as the subset does. Their ranges then take one more pass."""
+        schema = replace(self.whole.schema, declared=subset.declared, spellings=subset.spellings)
+        whole = replace(self.whole, schema=schema)
+        if subset.spellings:
+            read = partial(read_block, schema)
+            found = dask.compute(*map(task(_scan_again, read), self.blocks.parts))
+            kinds = np.where(
+                [at in subset.spellings for at in range(len(schema.names))],
+                subset.kinds,
+                schema.kinds,
+            )
+            whole = replace(_with_values_of(whole, found), schema=replace(schema, kinds=kinds))
+        return replace(self, whole=whole)
 
     def sized_for(self, target: Target, scans: list[Scan]) -> Self:
         """Shorten the blocks if a class has longer text than the average row."""

@@ -135,6 +135,8 @@ def test_labels_come_in_their_own_container(data):
 def test_advice_for_a_one_row_class_works(data):
     X, y = data
     y[0] = 9
-    with pytest.raises(ValueError, match=r"Class 9 has only 1 sample.*Drop that row\.$"):
+    with pytest.raises(
+        ValueError, match=r"Class 9 has only 1 sample.*Drop that row\. In fit_resample"
+    ):
         SmoteSimulator().fit(X, y)
     assert_array_equal(SmoteSimulator().fit(X[1:], y[1:]).classes_, [0, 1, 2])

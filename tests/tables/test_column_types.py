@@ -50,7 +50,9 @@ def test_whole_numbers_and_levels_are_the_nearest_to_the_mix(geometry, rng):
     mixed = np.clip(oracle.weighted_rows(X, provenance), X.min(0), X.max(0))
     assert_array_equal(new[:, 0], np.rint(mixed[:, 0]))
     assert_array_equal(new[:, 1], [min(SIZES, key=lambda s: abs(s - v)) for v in mixed[:, 1]])
-    assert_allclose(new[:, 2], mixed[:, 2], atol=1e-12)
+    is_copy = np.isclose(mixed[:, 2, None], X[:, 2], rtol=1e-12, atol=0).any(axis=1)
+    assert_allclose(new[~is_copy, 2], mixed[~is_copy, 2], atol=1e-12)
+    assert not np.isin(new[:, 2], X[:, 2]).any()
 
 
 def test_one_gap_changes_no_other_count(AnySampler, rng):
@@ -143,25 +145,6 @@ def test_an_identifier_changes_no_neighbour(AnySampler, ids, scaling, rng):
     assert new.id.tolist() == sampler.provenance_.expand(ids).tolist()
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
-def test_sample_repeats_no_identifier(convert, rng):
-    X = linked_table(rng, N).assign(mail=pd.Series([f"{i}@x" for i in range(N)], dtype=object))
-    simulator = SmoteSimulator(random_state=0).fit(convert(X), Y)
-    batches = [pa.table(batch) for batch in simulator.iter_samples(50, batch_size=20)]
-    assert [i for batch in batches for i in batch["id"].to_pylist()] == list(range(1600, 1650))
-    assert all(b[name].null_count == len(b) for b in batches for name in ("name", "mail"))
-
-
-@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-def test_identifiers_in_a_matrix(store, rng):
-    X = np.column_stack([np.arange(N), rng.integers(9, size=N)]).astype(np.int16)
-    new = sparse.csr_array(simulate(store(X))[0]).toarray()
-    assert_array_equal(new[:, 0], np.arange(N, N + 2000))
-    with pytest.raises(ValueError, match=r"Column 0 .* only 32,168 unused values.*int64"):
-        simulate(store(X), 40_000)
-    assert SmoteSimulator().fit(store(X[:, :1])).column_types_ == {0: "whole"}
-
-
 @pytest.mark.parametrize("form", ["text", "dummies", "sparse"])
 def test_only_categories_give_new_combinations(form, rng):
     X = pd.DataFrame(rng.integers(4, size=(N, 12)).astype(str))
@@ -215,7 +198,8 @@ def test_overruling(rng):
     chosen |= {"name": "category", "start": "levels", "end": "identifier", "grade": "category"}
     simulator = SmoteSimulator(column_types=chosen, random_state=0).fit(X)
     assert {name: simulator.column_types_[name] for name in chosen} == chosen
-    new = simulator.sample(500)
+    with pytest.warns(UserWarning, match=r"identifiers \['end'\]"):
+        new = simulator.sample(500)
     assert all(new[name].isin(X[name]).all() for name in ("visits", "name", "start"))
     assert not new["size"].isin(SIZES).all()
     assert not new.end.isin(X.end).any()
@@ -252,10 +236,3 @@ def test_fractions_outside_the_subset_are_kept(largest, lazy, monkeypatch, rng):
     else:
         new = sampler.fit_resample(X, y)[0]
     assert_allclose(new[N:], oracle.rows_from(X, sampler.provenance_))
-
-
-@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
-def test_a_categorical_of_names_leaves_none_in_the_dtype(convert, rng):
-    names = pd.Categorical([f"secret {i}" for i in np.arange(N) % 520])
-    new, _ = simulate(convert(pd.DataFrame({"name": names, "x": rng.normal(size=N)})), 5)
-    assert b"secret" not in pickle.dumps(new)

@@ -17,9 +17,11 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from smote_geom import ResampledClassifier, SmoteSimulator
-from smote_geom._io import FixedSubset, read_table
+from smote_geom._io import read_table
+from smote_geom._space import MemorySource
 from smote_geom._space.indicators import CategoryEncoder
 from smote_geom._structure import infer_types
+from smote_geom._utils import Workers
 
 from .. import oracle
 
@@ -265,12 +267,17 @@ def test_dtypes_come_back(make, alone, rng):
     column = make(rng.integers(10, size=N))
     frame = {pd.Series: pd.DataFrame, pl.Series: pl.DataFrame}.get(type(column), pa.table)
     X = frame({"it": column} | ({} if alone else {"x": rng.normal(size=N)}))
-    X_res, _ = SmoteSimulator(random_state=0).fit_resample(X, Y)
+    sampler = SmoteSimulator(random_state=0)
+    X_res, _ = sampler.fit_resample(X, Y)
     assert schema(X_res) == schema(X)
     before, after = cells(X)[0], cells(X_res)[0]
     assert after[:N] == before
     present = [cell for cell in before if cell is not None]
     assert all(cell in before or min(present) < cell < max(present) for cell in after[N:])
+    if sampler.column_types_["it"] in ("continuous", "whole") and not alone:
+        p = sampler.provenance_
+        rows = zip(after[N:], p.base, p.neighbor, strict=True)
+        assert any(cell not in (before[base], before[other]) for cell, base, other in rows)
 
 
 def test_nan_in_an_array(Sampler, data):
@@ -403,8 +410,10 @@ def test_integer_that_is_both_a_name_and_a_position_is_refused():
 
 def test_dummy_columns_stay_sparse_and_keep_their_distances(rng):
     X = pd.get_dummies(pd.Series(rng.integers(300, size=3000))).assign(x=rng.normal(size=3000))
-    table = read_table(X)
-    (part,) = CategoryEncoder(infer_types(FixedSubset.of(table)), []).indicators(table)
+    table = read_table(X, column_types="dtypes")
+    source = MemorySource(table, Workers())
+    encoder = CategoryEncoder.fit(source, infer_types(source.subset), expects_others=False)
+    (part,) = encoder.indicators(table)
     assert part.marks.nnz == 2 * 3000
     flags = X.to_numpy(float)[:99, :-1]
     expected = 2 * oracle.squared_distances(flags, flags)

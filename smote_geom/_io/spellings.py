@@ -1,0 +1,199 @@
+"""Dates and amounts that a column holds as text or as digits: how to read and write its cells.
+
+A cell that does not parse, such as a blank or "?", is read as missing.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import islice
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from .._utils import Array
+from .columns import Kind
+
+# Up to 15 digits are exact as floats. Longer runs of digits, and leading zeros, are codes.
+_AMOUNT = re.compile(
+    r" *-?(0|[1-9]\d{0,14}|(?=\.\d))(\.(?P<decimals>\d+))?(?P<power>[eE][-+]?\d\d?)? *"
+)
+_ISO_TIME = re.compile(r"\d{4}-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?)?")
+_UTC_OFFSET = re.compile(r"(Z|[-+]\d\d(:?\d\d)?)$")
+_ANY_DAY = "1970-01-01T"
+_EXAMPLES = 200
+
+
+class Spelling(Protocol):
+    kind: ClassVar[Kind]
+
+    def parse(self, cells: Sequence[object]) -> Array:
+        """Floats or times, with NaN or NaT for a cell that is spelled otherwise."""
+
+    def write(self, values: Array) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Amount:
+    """Numbers with ``fewest`` to ``most`` decimals, or with all their digits if that is None."""
+
+    fewest: int
+    most: int | None
+    kind: ClassVar[Kind] = "number"
+
+    def parse(self, cells: Sequence[object]) -> Array:
+        return np.array(
+            [text if _AMOUNT.fullmatch(text) else "nan" for text in map(str, cells)], float
+        )
+
+    def write(self, values: Array) -> list[str]:
+        return [
+            np.format_float_positional(
+                value, self.most, min_digits=self.fewest, trim="k" if self.fewest else "-"
+            )
+            # Adding 0 turns -0.0 into 0.0.
+            for value in (values if self.most is None else values.round(self.most)) + 0.0
+        ]
+
+
+@dataclass(frozen=True)
+class DigitDate:
+    """A date such as 20240131, as a number or as text."""
+
+    kind: ClassVar[Kind] = "time"
+
+    def parse(self, cells: Sequence[object]) -> Array:
+        digits = [str(cell).removesuffix(".0") for cell in cells]
+        return IsoTime("D").parse([f"{text[:4]}-{text[4:6]}-{text[6:]}" for text in digits])
+
+    def write(self, values: Array) -> list[str]:
+        return [text.replace("-", "") for text in IsoTime("D").write(values)]
+
+
+@dataclass(frozen=True)
+class IsoTime:
+    """ISO 8601 down to ``unit``, as NumPy reads it. A time of day leaves out ``implied_day``."""
+
+    unit: str
+    separator: str = "T"
+    suffix: str = ""
+    implied_day: str = ""
+    kind: ClassVar[Kind] = "time"
+
+    def parse(self, cells: Sequence[object]) -> Array:
+        texts = [self.as_iso(str(cell)) for cell in cells]
+        # Months differ in length, so they are counted in days.
+        dtype = np.dtype(f"M8[{'D' if self.unit == 'M' else self.unit}]")
+        try:
+            return np.array(texts, dtype)
+        except ValueError:
+            return np.array([_time_or_nat(text) for text in texts], dtype)
+
+    def write(self, values: Array) -> list[str]:
+        texts = np.datetime_as_string(values, self.unit).tolist()  # type: ignore[call-overload]
+        start = len(self.implied_day)
+        return [text[start:].replace("T", self.separator) + self.suffix for text in texts]
+
+    def as_iso(self, text: str) -> str:
+        text = self.implied_day + text.removesuffix(self.suffix).replace(self.separator, "T")
+        return text if _ISO_TIME.fullmatch(text) else "NaT"
+
+
+@dataclass(frozen=True)
+class FormattedTime:
+    """A ``strftime`` format, as pandas reads it.
+
+    The ``unpadded`` fields have no leading zero. Times are written at the UTC offset ``zone``.
+    """
+
+    format: str
+    unpadded: tuple[str, ...] = ()
+    zone: str = ""
+    kind: ClassVar[Kind] = "time"
+
+    def parse(self, cells: Sequence[object]) -> Array:
+        import pandas as pd
+
+        texts = np.array(list(map(str, cells)), object)
+        times = pd.to_datetime(texts, format=self.format, errors="coerce", utc=True)
+        return times.tz_convert(None).to_numpy("M8[us]" if "%f" in self.format else "M8[s]")
+
+    def write(self, values: Array) -> list[str]:
+        import pandas as pd
+
+        times = pd.DatetimeIndex(values, tz="UTC")
+        if self.zone:
+            times = times.tz_convert(pd.Timestamp(f"2000-01-01 00:00{self.zone}").tz)
+        marked = self.format.replace("%z", self.zone)
+        for field in self.unpadded:
+            marked = marked.replace(field, f"\1{field}")
+        return [text.replace("\0010", "").replace("\1", "") for text in times.strftime(marked)]
+
+
+def _time_or_nat(text: str) -> np.datetime64:
+    """NumPy refuses a whole array for one impossible date."""
+    try:
+        return np.datetime64(text)
+    except ValueError:
+        return np.datetime64("NaT", "s")
+
+
+def amount_like(texts: Sequence[str]) -> Amount:
+    matches = [match for match in map(_AMOUNT.fullmatch, texts) if match]
+    decimals = [len(match["decimals"] or "") for match in matches] or [0]
+    is_free = max(decimals) > 12 or any(match["power"] for match in matches)
+    return Amount(min(decimals), None if is_free else max(decimals))
+
+
+def iso_times_like(texts: Sequence[str]) -> Iterator[Spelling]:
+    """The spelling of the longest cell, if that is an ISO date or time."""
+    example = max(texts, key=lambda text: (text[:1].isdigit(), len(text), text))
+    if example.isdigit():
+        yield DigitDate()
+    separator, suffix = " " if " " in example else "T", "Z" if example.endswith("Z") else ""
+    spelling = IsoTime("D", separator, suffix, "" if "-" in example else _ANY_DAY)
+    time = _time_or_nat(spelling.as_iso(example))
+    if not np.isnat(time):
+        yield replace(spelling, unit=np.datetime_data(time.dtype)[0])
+
+
+def guessed_formats(texts: Sequence[str]) -> list[str]:
+    """What pandas makes of a few cells, with the day first and with the month first."""
+    if find_spec("pandas") is None:
+        return []
+    from pandas.tseries.api import guess_datetime_format
+
+    with warnings.catch_warnings(action="ignore"):
+        guesses = {
+            guess_datetime_format(text, dayfirst=day_first)
+            for text in texts
+            for day_first in (False, True)
+        }
+    # A lone year or a run of digits is no evidence, and nobody writes the year and then the day.
+    return sorted(
+        guess
+        for guess in guesses - {None}
+        if re.search(r"%[mbB]", guess) and "%Y" in guess and not re.search(r"%Y.?%d|%\w%\w%", guess)
+    )
+
+
+def formatted_like(texts: Sequence[str], format: str) -> FormattedTime:
+    """Add the details to a format that let it write these cells as they are."""
+    spelling = FormattedTime(format)
+    times = spelling.parse(texts)
+    # Sorted, the examples are the same in whatever order a library lists the cells.
+    rows = sorted(np.flatnonzero(~np.isnat(times)).tolist(), key=texts.__getitem__)
+    rows = list(islice(rows, 0, None, 1 + len(rows) // _EXAMPLES))
+    if rows and "%z" in format and (offset := _UTC_OFFSET.search(texts[rows[0]])):
+        spelling = replace(spelling, zone=offset[0])
+
+    def n_rewritten(one: FormattedTime) -> int:
+        return sum(
+            texts[row] == text for row, text in zip(rows, one.write(times[rows]), strict=True)
+        )
+
+    choices = [(), ("%d",), ("%d", "%m")]
+    choices += [(*fields, "%H", "%I") for fields in choices]
+    return max((replace(spelling, unpadded=fields) for fields in choices), key=n_rewritten)

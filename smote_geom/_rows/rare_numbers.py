@@ -1,0 +1,148 @@
+"""Keep a number that few real rows share out of simulated rows.
+
+No rule can tell every account number from an income, so all are treated alike: where a new cell
+would equal such a number, it moves to a nearby one that no real row has.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._io import Column, SpelledColumn, Table
+from .._structure import ColumnTypes, ValueCounts
+from .._utils import Array, cached_property, ring_keys
+
+_FEWEST_SHARING_ROWS = 5
+# Where real numbers take more than this share of the possible ones, showing one says nothing.
+_DENSEST_GRID = 0.25
+_DENSITY_WINDOW = 5
+# Beside an outlier a number moves by at most so many typical gaps.
+_WIDEST_MOVE = 5
+# In a column of repeating values, shorter numbers are codes such as postcodes and times of day.
+_SHORTEST_KEY = 100_000
+_MOST_DECIMALS = 9
+
+
+@dataclass(frozen=True)
+class RareNumbers:
+    """One column.
+
+    Attributes
+    ----------
+    values : ndarray
+        Its distinct values in order, without its point masses.
+    is_moved : ndarray of the same shape
+    step, decimals
+        The values lie on a grid of this step, or use every digit if that is 0.
+    is_key : bool
+        Whether the values repeat, so that equal ones must move alike.
+    is_plain : bool
+        Whether every row has its own float, which a point inside a segment then never equals.
+    """
+
+    values: Array
+    is_moved: Array
+    step: float
+    decimals: int
+    is_key: bool
+    is_plain: bool
+
+    @classmethod
+    def of(cls, values: Array, counts: Array, is_key: bool, is_plain: bool) -> Self | None:
+        step, decimals = _grid_of(values)
+        is_moved = counts < _FEWEST_SHARING_ROWS
+        if step:
+            places = np.arange(len(values))
+            low = np.maximum(places - _DENSITY_WINDOW, 0)
+            high = np.minimum(places + _DENSITY_WINDOW, len(values) - 1)
+            is_moved &= (high - low) * step <= _DENSEST_GRID * (values[high] - values[low])
+            if is_key:
+                is_moved &= np.abs(values) >= _SHORTEST_KEY * step
+        return cls(values, is_moved, step, decimals, is_key, is_plain) if is_moved.any() else None
+
+    def offsets(self, cells: Array, uniforms: Array) -> Array:
+        """What to add to each cell, given a uniform draw for each. It is 0 for nearly any other."""
+        found = np.minimum(np.searchsorted(self.values, cells), len(self.values) - 1)
+        rows = np.flatnonzero((self.values[found] == cells) & self.is_moved[found])
+        found, offsets = found[rows], np.zeros(len(cells))
+        draws = ring_keys(found) / 2**64 if self.is_key else uniforms[rows]
+        low, high = self._windows
+        drawn = low[found] + draws * (high - low)[found]
+        if self.step:
+            # The draw counts free places of the grid, and so skips those of real values.
+            drawn = np.minimum(np.floor(drawn), self._places[-1] - 1)
+            drawn += np.searchsorted(self._places, drawn, side="right")
+            drawn = np.round(self.values[0] + drawn * self.step, self.decimals)
+        offsets[rows] = drawn - cells[rows]
+        return offsets
+
+    @cached_property
+    def _places(self) -> Array:
+        """The values, or on a grid the number of free places below each."""
+        if not self.step:
+            return self.values
+        on_grid = np.rint((self.values - self.values[0]) / self.step)
+        return np.maximum.accumulate(on_grid - np.arange(len(on_grid)))
+
+    @cached_property
+    def _windows(self) -> tuple[Array, Array]:
+        """Each value may move half the way to its neighbours, and stays within the range."""
+        places, gaps = self._places, np.diff(self._places)
+        least = 2 if self.step else 0
+        halves = np.clip(gaps, least, max(2 * _WIDEST_MOVE * np.median(gaps), 4 * least)) / 2
+        low, high = places - np.append(halves[0], halves), places + np.append(halves, halves[-1])
+        return np.maximum(low, places[0]), np.minimum(high, places[-1])
+
+
+def find_rare_numbers(table: Table, types: ColumnTypes) -> dict[int, RareNumbers]:
+    """By position. Columns whose values the user declared to be levels keep them."""
+    schema = table.schema
+    if types.is_term_matrix or not schema.declared.infers_others:
+        return {}
+    is_levels = np.zeros(len(schema.names), bool)
+    is_levels[types.levels.positions] = True
+    # A moved time could leave the calendar that its levels keep, such as local midnights.
+    keeps_values = schema.declared.mask("levels", len(is_levels)) | (is_levels & schema.is_time)
+    positions = types.measured[~(schema.is_category | keeps_values)[types.measured]]
+    if not len(positions):
+        return {}
+    counts, found = ValueCounts.of(table.numbers(positions)), {}
+    for index in np.flatnonzero(counts.total(counts.counts < _FEWEST_SHARING_ROWS)).tolist():
+        position, values = int(positions[index]), counts.of_column(index)
+        n_rows = counts.counts[counts.starts[index] :][: len(values)]
+        is_plain = len(values) == len(table) and (
+            schema.is_matrix or _is_float(table.column(position))
+        )
+        if masses := types.point_masses.get(position):
+            values, n_rows = values[~masses.holds(values)], n_rows[~masses.holds(values)]
+        if len(values) > 1 and (
+            rare := RareNumbers.of(values, n_rows, is_levels[position], is_plain)
+        ):
+            found[position] = rare
+    return found
+
+
+def _is_float(column: Column) -> bool:
+    """Times, decimals and text are rounded to their own precision."""
+    return not column.has_hard_limits and not isinstance(column, SpelledColumn)
+
+
+def _grid_of(values: Array) -> tuple[float, int]:
+    """The step between sorted values and its decimals, or 0 if they use all of their digits.
+
+    One value in fifty may be off the grid, as an imputed mean is.
+    """
+    largest = max(-values[0], values[-1])
+    is_float32 = largest < 1e38 and (values.astype(np.float32) == values).all()
+    precision = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
+    for decimals in range(_MOST_DECIMALS + 1):
+        scaled = values * 10.0**decimals
+        if largest * 10.0**decimals > (0.05 / precision if decimals else 2.0**62):
+            break
+        whole = np.rint(scaled)
+        is_on_grid = np.abs(scaled - whole) <= precision * np.abs(scaled) * bool(decimals)
+        if np.count_nonzero(~is_on_grid) <= len(values) // 50:
+            step = np.gcd.reduce(np.diff(whole[is_on_grid].astype(np.int64)))
+            return float(step) / 10**decimals, decimals
+    return 0.0, 0

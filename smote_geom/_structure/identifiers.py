@@ -1,0 +1,110 @@
+"""Which columns name someone or something, and so must not show in a simulation."""
+
+import re
+
+import numpy as np
+from scipy.stats import rankdata
+
+from .._io import Column, Table
+from .._utils import Array, dense, spread_positions
+
+_MOST_CATEGORY_LEVELS = 1_000
+_FEWEST_NAMES, _MOST_ROWS_PER_NAME = 20, 10
+_FEWEST_UNIQUE_NAMES = 10
+# Names repeat now and then. With fewer distinct ones, equal names still say something.
+_DISTINCT_SHARE_OF_NAMES = 0.8
+# Random numbers as dense as these would all differ with a chance of exp(-10).
+_EXPECTED_REPEATS = 10
+_DENSITY_WINDOW = 8
+_COMPARED_ROWS, _COMPARED_COLUMNS = 4_000, 200
+_CLEAR_T_STATISTIC = 5
+
+_OWNERS = "customer|cust|user|client|member|patient|person|employee|student|order|account|case|seq"
+# Matched against the end of a name's words, since "account length" is a measurement.
+_NAMES_A_KEY = re.compile(
+    rf"(^| )(id|uuid|guid|ssn|iban|phone|telephone|e ?mail|({_OWNERS}) ?(id|key|number|num|no|nr))$"
+    r"|(phone|card|serial|policy|invoice|record|row) (number|num|no|nr)$"
+    r"|^(id .*|account|index|rownames|unnamed 0)$"
+)
+_NAMES_A_PERSON = re.compile(r"(^| )((first|last|full|sur|user) ?name|address)$|^name$")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+
+
+def is_named_as_key(name: object) -> bool:
+    return bool(_NAMES_A_KEY.search(_words(name)))
+
+
+def _words(name: object) -> str:
+    """``"customerID"`` and ``"Customer_id"`` both give ``"customer id"``."""
+    if not isinstance(name, str):
+        return ""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def is_email(level: object) -> bool:
+    return isinstance(level, str) and _EMAIL.fullmatch(level.strip()) is not None
+
+
+def is_blank(level: object) -> bool:
+    """Text such as "" or "?" stands for a missing identifier."""
+    return isinstance(level, str) and not any(map(str.isalnum, level))
+
+
+def has_few_rows_each(n_values: int, n_filled: int) -> bool:
+    is_thin = n_values >= _FEWEST_NAMES and n_filled < _MOST_ROWS_PER_NAME * n_values
+    return is_thin or n_values > _MOST_CATEGORY_LEVELS
+
+
+def is_mostly_distinct(n_values: int, n_filled: int) -> bool:
+    return n_values >= _DISTINCT_SHARE_OF_NAMES * n_filled
+
+
+def count_names(column: Column, name: object) -> tuple[int, int] | None:
+    """If a category's levels name someone: how many there are, and the rows that have one."""
+    codes, levels = column.levels()
+    # Periods, intervals and times of day name nobody.
+    if not levels or not (isinstance(levels[0], str | bytes | int) or hasattr(levels[0], "hex")):
+        return None
+    counts = np.bincount(codes + 1)[1:]
+    n_values, n_filled, commonest = len(levels), int(counts.sum()), int(counts.argmax())
+    if is_blank(levels[commonest]):
+        n_values, n_filled = n_values - 1, n_filled - int(counts[commonest])
+    is_unique = n_values == n_filled
+    is_name = has_few_rows_each(n_values, n_filled) or (
+        is_unique and n_values >= _FEWEST_UNIQUE_NAMES
+    )
+    if not is_name and (is_unique or n_values >= _FEWEST_NAMES):
+        is_name = is_named_as_key(name) or bool(_NAMES_A_PERSON.search(_words(name)))
+    if n_values and (is_name or 2 * sum(map(is_email, levels)) > len(levels)):
+        return n_values, n_filled
+    return None
+
+
+def would_repeat_by_chance(distinct: Array) -> bool:
+    """Tell whether sorted whole numbers lie too densely to all differ by chance."""
+    if len(distinct) <= _DENSITY_WINDOW:
+        return False
+    step = np.gcd.reduce(np.diff(distinct).astype(np.int64))
+    spans = (distinct[_DENSITY_WINDOW:] - distinct[:-_DENSITY_WINDOW]) / step
+    densities = _DENSITY_WINDOW / spans
+    return bool(len(distinct) * densities.mean() / 2 >= _EXPECTED_REPEATS)
+
+
+def goes_with_others(table: Table, position: int, others: Array) -> bool:
+    """Whether, sorted by this column, another one has a trend or follows its last value."""
+    if not len(others):
+        return False
+    if len(table) > _COMPARED_ROWS:
+        table = table.take(spread_positions(len(table), _COMPARED_ROWS))
+    own = table.column(position).floats()
+    order = np.argsort(own)[: np.count_nonzero(own == own)]
+    if len(order) < 4:
+        return False
+    cells = dense(table.numbers(others[:_COMPARED_COLUMNS]))[order].astype(np.float64)
+    ranks = rankdata(np.where(np.isnan(cells), np.inf, cells), axis=0)
+    ranks = np.column_stack([np.arange(len(order)), ranks])
+    ranks -= ranks.mean(axis=0)
+    ranks /= np.maximum(np.sqrt(np.square(ranks).sum(axis=0)), 1e-12)
+    trends, follows = ranks[:, 0] @ ranks[:, 1:], (ranks[1:, 1:] * ranks[:-1, 1:]).sum(axis=0)
+    strongest = max(np.abs(trends).max(), follows.max()) ** 2
+    return bool(strongest * (len(order) - 2) > _CLEAR_T_STATISTIC**2 * (1 - strongest))

@@ -1,0 +1,187 @@
+"""``sample`` shows no real identifier or rare number, and blanks no column."""
+
+import pickle
+import uuid
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from smote_geom import SmoteSimulator
+
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
+pa = pytest.importorskip("pyarrow")
+
+from .raw import (  # noqa: E402
+    CONTAINERS,
+    SIMULATORS,
+    N,
+    as_pandas,
+    beside_normals,
+    new_rows,
+    types_of,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:The identifiers")
+
+
+def addresses(numbers):
+    return [f"secret{number}@mail.org" for number in numbers]
+
+
+@pytest.mark.parametrize("contain", CONTAINERS.values(), ids=CONTAINERS)
+def test_keys_get_unique_stand_ins_across_batches(contain, rng):
+    X = contain(beside_normals(rng, row=1000 + np.arange(N), key=[f"K{i}" for i in range(N)]))
+    simulator = SIMULATORS["recipe"]().fit(X)
+    message = r"\['row', 'key'\] get stand-ins.*column_types=\{'row': 'levels', 'key': 'category'\}"
+    with pytest.warns(UserWarning, match=message) as caught:
+        batches = list(map(as_pandas, simulator.iter_samples(1500, batch_size=400)))
+    assert len(caught) == 1
+    new = pd.concat(batches, ignore_index=True)
+    assert new.equals(as_pandas(simulator.sample(1500)))
+    assert new.dtypes.equals(as_pandas(X).dtypes)
+    assert new.row.tolist() == list(range(1600, 3100))
+    assert new.key.nunique() == 1500
+    assert not new.key.isin(as_pandas(X).key).any()
+    kept = new_rows("recipe", X, column_types={"row": "levels", "key": "category"})
+    assert all(kept[name].isin(as_pandas(X)[name]).all() for name in ("row", "key"))
+
+
+def test_dask_chunks_share_no_stand_in(rng):
+    sample = pytest.importorskip("smote_geom.dask").sample
+    keys = [f"K{i}" for i in range(N)]
+    simulator = SmoteSimulator(random_state=0)
+    simulator.fit(beside_normals(rng, key=keys, listed=pd.Categorical(keys)))
+    new = sample(simulator, 2000, chunks=300).compute()
+    assert new.key.nunique() == new.listed.nunique() == 2000
+    assert new.to_csv() == simulator.sample(2000).to_csv()
+
+
+@pytest.mark.parametrize("way", SIMULATORS)
+def test_addresses_in_an_order_table_repeat_and_keep_one_postcode(way, rng):
+    customers = rng.permutation(N) // 4
+    postcodes = rng.choice([f"P{code}" for code in range(30)], N)[customers]
+    phones = rng.integers(10**9, 10**10, N)[customers]
+    X = beside_normals(rng, contact=addresses(customers), post=postcodes, line=phones)
+    new = new_rows(way, X, 3000)
+    assert not new.contact.str.contains("secret").any()
+    assert not new.line.isin(phones).any()
+    assert 3.5 < len(new) / new.contact.nunique() < 4.6
+    assert (new.groupby("contact")[["post", "line"]].nunique() == 1).all(axis=None)
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe"])
+@pytest.mark.parametrize("blank", [None, ""])
+def test_stand_ins_are_missing_as_often(way, blank, rng):
+    cells = rng.permutation(np.array(addresses(range(80)) + [blank] * 1920, object))
+    new = new_rows(way, beside_normals(rng, contact=cells), 6000).contact.fillna("")
+    filled = new[new != ""]
+    assert len(filled) / len(new) == pytest.approx(0.04, abs=0.012)
+    assert filled.is_unique
+    assert filled.str.fullmatch(r"user\d+@example\.com").all()
+
+
+@pytest.mark.parametrize("n_rows", [12, 60])
+def test_small_tables_hide_their_names_too(n_rows, rng):
+    X = beside_normals(rng, who=[f"secret {i}" for i in range(n_rows)], it=addresses(range(n_rows)))
+    assert "secret" not in new_rows("smote", X).to_csv()
+
+
+def test_stand_ins_differ_from_those_of_an_earlier_simulation(rng):
+    first = new_rows("smote", beside_normals(rng, key=[f"K{i}" for i in range(N)]), N)
+    assert not new_rows("smote", first).key.isin(first.key).any()
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_a_categorical_of_names_leaves_none_in_the_dtype(convert, rng):
+    X = convert(beside_normals(rng, who=pd.Categorical([f"secret {i % 100}" for i in range(N)])))
+    new = SmoteSimulator(random_state=0).fit(X).sample(40_000)
+    assert b"secret" not in pickle.dumps(new)
+    assert as_pandas(new).who.dtype == "category"
+    assert as_pandas(new).who.notna().all()
+
+
+@pytest.mark.parametrize("make", [lambda i: uuid.UUID(int=10**30 + i), lambda i: b"secret%9d" % i])
+def test_stand_ins_have_the_type_of_the_cells(make, rng):
+    X = beside_normals(rng, key=[make(i) for i in range(N)])
+    new = new_rows("smote", X).key
+    assert set(map(type, new)) == {type(make(0))}
+    assert not set(new) & set(X.key)
+
+
+def test_text_of_a_fixed_width_is_widened():
+    X = np.array([[f"{i:02}x", "ab"[i % 2]] for i in range(50)])
+    assert len(set(SmoteSimulator().fit(X).sample(2000)[:, 0])) == 2000
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_identifiers_in_a_matrix(store, rng):
+    X = np.column_stack([np.arange(N), rng.integers(9, size=N)]).astype(np.int16)
+    simulator = SmoteSimulator(random_state=0).fit(store(X))
+    assert_array_equal(
+        sparse.csr_array(simulator.sample(2000)).toarray()[:, 0], N + np.arange(2000)
+    )
+    with pytest.raises(ValueError, match=r"Column 0 .* only 32,168 unused values.*int64"):
+        simulator.sample(40_000)
+    assert types_of(store(X[:, :1])) == {0: "whole"}
+
+
+def test_which_integers_are_identifiers(rng):
+    scattered = rng.choice(10**7, N, replace=False)
+    X = beside_normals(
+        rng,
+        thirds=3 * rng.permutation(N),
+        customerID=scattered,
+        account_length=rng.permutation(scattered),
+        shop_id=rng.permutation(N) // 4,
+        huge_id=2**62 + rng.permutation(N),
+    )
+    assert types_of(X).values()[:5] == ["identifier"] * 2 + ["whole"] + ["identifier"] * 2
+
+
+@pytest.mark.parametrize("shape", [lambda day: day / 30, lambda day: 5 * np.cos(day / 29)])
+@pytest.mark.parametrize("way", ["smote", "recipe"])
+def test_a_day_that_sales_follow_is_a_number(shape, way, rng):
+    day = np.arange(365)
+    X = beside_normals(rng, day=day, sales=shape(day) + rng.normal(0, 0.3, 365))
+    new = new_rows(way, X)
+    assert types_of(X)["day"] == "whole"
+    assert np.corrcoef(shape(new.day), new.sales)[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("way", SIMULATORS)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: 15_000_000 + rng.choice(250_000, N, replace=False),
+        lambda rng: np.where(rng.random(N) < 0.3, np.nan, rng.integers(10**9, 10**10, N)),
+        lambda rng: 50 * rng.integers(10**6, size=N),
+        lambda rng: rng.lognormal(9, 1, N).round(2),
+        lambda rng: rng.lognormal(9, 1, N).astype(np.float32),
+        lambda rng: np.datetime64("2020", "s") + rng.integers(10**8, size=N).astype("m8[s]"),
+    ],
+)
+def test_no_rare_number_is_copied(way, make, rng):
+    X = beside_normals(rng, it=make(rng))
+    new = new_rows(way, X).it
+    assert not new.dropna().isin(X.it).any()
+    assert way == "moments" or new.dropna().between(X.it.min(), X.it.max()).all()
+
+
+def test_a_moved_number_stays_on_its_step_and_near_its_rank(rng):
+    X = beside_normals(
+        rng, cents=rng.lognormal(9, 1, N).round(2), it=50 * rng.integers(10**6, size=N)
+    )
+    X.loc[0, "cents"] = 1e12
+    new = new_rows("recipe", X, 6000)
+    assert (new.cents == new.cents.round(2)).all()
+    assert (new.it % 50 == 0).all()
+    assert ((new.cents < 2 * X.cents[1:].max()) | (new.cents > 0.999e12)).all()
+    assert new.it.std() == pytest.approx(X.it.std(), rel=0.03)
+
+
+def test_numbers_with_no_room_between_them_are_kept(versicolor):
+    new = SIMULATORS["recipe"]().fit(versicolor).sample(500)
+    assert all(np.isin(*pair).all() for pair in zip(new.T, versicolor.T, strict=True))
