@@ -32,8 +32,6 @@ def described(public_class, section):
 
 @pytest.mark.parametrize("public_class", [*ESTIMATORS, smote_geom.Provenance])
 def test_every_parameter_is_described(public_class):
-    if public_class is smote_geom.ResampledClassifier and not described(public_class, "Parameters"):
-        pytest.xfail("Its parameters have types, but no descriptions yet.")
     assert described(public_class, "Parameters") == set(inspect.signature(public_class).parameters)
     assert not re.search(r"\$\w", public_class.__doc__)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, indexable
 from sklearn.utils.metadata_routing import (
@@ -72,6 +73,25 @@ def takes_weights(estimator: BaseEstimator) -> bool:
     step = last_step(estimator)
     takes_any_keyword = inspect.getfullargspec(inspect.unwrap(step.fit)).varkw is not None
     return takes_any_keyword or has_fit_parameter(step, "sample_weight")
+
+
+def can_be_given_weights(estimator: BaseEstimator) -> bool:
+    """Whether weights that the user did not ask for would surely reach the last step."""
+    keyword = weight_keyword(estimator)
+    if keyword is None or not has_fit_parameter(last_step(estimator), "sample_weight"):
+        return False
+    try:
+        return "sample_weight" in names_at_last_step(estimator, [keyword])
+    except (TypeError, UnsetMetadataPassedError):
+        # Under routing, a pipeline refuses weights unless each step has said what it wants.
+        return False
+
+
+def declines_weights(scorer: object) -> bool:
+    request = get_routing_for_object(scorer)
+    if not is_routing() or not isinstance(request, MetadataRequest):
+        return False
+    return request.score.requests.get("sample_weight") not in (True, None, "sample_weight")
 
 
 def checked_weights(sample_weight: object, n_rows: int) -> Array:

@@ -28,14 +28,34 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     sampler : object with ``fit_resample``, pipeline of such objects, "passthrough" or None
+        Runs on the training rows only. The steps of a pipeline run in turn, and may add or
+        remove rows. "passthrough" and None leave the rows as they are.
     estimator : classifier
+        Is fitted on the resampled rows. If it is a pipeline, its last step gets the weights.
+        If it stops early and takes ``X_val``, it gets ``validation_fraction`` of the real
+        rows, each weighted by how much resampling enlarged its class.
 
     Attributes
     ----------
-    sampler_, estimator_
-        The fitted clones. The fitted attributes of ``estimator_``, such as ``classes_``,
+    sampler_ : object
+        The fitted clone of ``sampler``.
+    estimator_ : classifier
+        The fitted clone of ``estimator``. Its fitted attributes, such as ``classes_``,
         ``coef_`` and ``feature_importances_``, can be read on this object too. Out-of-bag
         attributes cannot, since new rows inflate them.
+
+    See Also
+    --------
+    ResampledClassifierCV : Resamples only as far as that helps, and gives true probabilities.
+
+    Notes
+    -----
+    A weight of 2 is not the same as a repeated row, which would change the class sizes and be
+    its own copy's neighbour. So scikit-learn's two checks of that equivalence cannot be met.
+
+    Under metadata routing, ``fit`` and ``score`` ask for weights by default, and pass them on
+    unless the estimator has declined them or asked for an alias. For an estimator that takes no
+    weights, whole-number weights repeat the resampled rows, and other weights are refused.
 
     Examples
     --------
@@ -117,15 +137,17 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return getattr(self.estimator_, name)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self.estimator)
-        parts = [inner, *map(get_tags, steps_of(self.sampler))]
-        for accepts in ("sparse", "allow_nan", "string"):
-            setattr(
-                tags.input_tags, accepts, all(getattr(part.input_tags, accepts) for part in parts)
-            )
-        tags.input_tags.positive_only = inner.input_tags.positive_only
-        if inner.classifier_tags is not None:
-            tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
-            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
-        return tags
+        return with_tags_of(super().__sklearn_tags__(), self.estimator, steps_of(self.sampler))
+
+
+def with_tags_of(tags: Any, estimator: Any, samplers: list[Any]) -> Any:
+    """A wrapper takes the input that all its parts take."""
+    inner = get_tags(estimator)
+    parts = [inner, *(get_tags(one) for one in samplers if hasattr(one, "__sklearn_tags__"))]
+    for accepts in ("sparse", "allow_nan", "string"):
+        setattr(tags.input_tags, accepts, all(getattr(part.input_tags, accepts) for part in parts))
+    tags.input_tags.positive_only = inner.input_tags.positive_only
+    if inner.classifier_tags is not None:
+        tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
+        tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+    return tags
