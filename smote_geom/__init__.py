@@ -9,9 +9,12 @@ from ._neighbors import ExactNeighbors
 from ._samplers import (
     AdasynSampler,
     BorderlineSmoteSampler,
+    KMeansSmoteSampler,
     SafeCloudSampler,
     SafeLevelSmoteSampler,
     SmoteSimulator,
+    SvmSmoteSampler,
+    TableUnderSampler,
 )
 
 __version__ = _installed_version("smote-geom")
@@ -21,12 +24,15 @@ __all__ = [
     "BorderlineSmoteSampler",
     "ExactNeighbors",
     "FidelityReport",
+    "KMeansSmoteSampler",
     "KSelection",
     "Provenance",
     "ResampledClassifier",
     "SafeCloudSampler",
     "SafeLevelSmoteSampler",
     "SmoteSimulator",
+    "SvmSmoteSampler",
+    "TableUnderSampler",
     "fidelity_report",
     "select_k",
 ]

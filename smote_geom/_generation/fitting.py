@@ -89,11 +89,14 @@ class Fitting:
         # Between two complete rows of continuous numbers, every order and equation holds anyway.
         is_safe = stays_between and self._types.is_continuous and not source.has_missing
         is_safe = is_safe and source.subset.schema.is_all_numbers and not self._listed_links
+        # A published rule that extrapolates does so freely only where all columns are continuous.
+        extrapolates = preserve is None and not stays_between
+        is_clipped = is_cloud or (extrapolates and not self._types.is_continuous)
         return fit_rules(
             source.subset,
             self._types,
             self._listed_links + ([] if is_safe else self._learned_links),
-            extremes=source.extremes if is_cloud else None,
+            extremes=source.extremes if is_clipped else None,
             passes_bounds=preserve == "moments",
             stays_in_range=preserve is None and (is_cloud or stays_between),
         )

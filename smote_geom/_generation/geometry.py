@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 from .._rows import ParentMix
 from .._utils import Array, Matrix
@@ -50,6 +51,10 @@ class Geometry(ABC):
     @property
     def stays_between_parents(self) -> bool:
         return False
+
+    def for_size(self, size: int) -> Self:
+        """The geometry of exactly ``size`` new rows. It differs only if it shares them out."""
+        return self
 
     @abstractmethod
     def mix(self, draws: Array, start: int = 0) -> ParentMix:

@@ -64,4 +64,5 @@ class Model:
         model = self.classes[index]
         fixed_size = model.geometry.fixed_size
         size = size if fixed_size is None else fixed_size
+        model = replace(model, geometry=model.geometry.for_size(size))
         return ClassRows(model, ClassPlan(index, model.members, model.geometry, seed, size))

@@ -1,13 +1,13 @@
 """Segments: a new row lies on the line through two parents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from .._rows import ParentMix
-from .._utils import Array, BucketSearch, Matrix, cached_property, dense
+from .._utils import Array, BucketSearch, Matrix, cached_property, dense, ring_keys
 from .geometry import Ancestry, Balance, Geometry
 from .streams import normalized, weighted_choice
 
@@ -20,6 +20,9 @@ class Segments(Geometry):
 
     Its probability is in proportion to ``weights``, or equal if they are None. With ``in_turn``,
     new row i uses segment i.
+
+    ``group_starts`` cuts the segments into runs. Each run then gets a fixed number of new rows,
+    its ``quotas`` entry, and only the choice within the run is left to chance.
     """
 
     ends: Array
@@ -28,6 +31,8 @@ class Segments(Geometry):
     weights: Array | None = None
     in_turn: bool = False
     balance: Balance | None = None
+    group_starts: Array | None = None
+    quotas: Array | None = None
 
     def __post_init__(self) -> None:
         if self.weights is not None:
@@ -45,6 +50,17 @@ class Segments(Geometry):
         ends, shares = ends[shares > 0], shares[shares > 0]
         weights = np.repeat(shares, neighbors.shape[1]) if np.ptp(shares) else None
         return cls(ends.reshape(-1, 2), weights=weights)
+
+    def with_quota_for_each_base(self) -> Self:
+        """Needs each base's segments in one run, as ``of_graph`` lists them."""
+        return replace(self, group_starts=np.flatnonzero(np.diff(self.ends[:, 0], prepend=-1)))
+
+    def for_size(self, size: int) -> Self:
+        if self.group_starts is None:
+            return self
+        weights = np.full(len(self), 1 / len(self)) if self.weights is None else self.weights
+        owed = size * np.add.reduceat(weights, self.group_starts)
+        return replace(self, quotas=_rounded_to_total(owed, size))
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -104,6 +120,10 @@ class Segments(Geometry):
     def _pick(self, draws: Array, start: int) -> tuple[Array, Array]:
         if self.in_turn:
             chosen = np.arange(start, start + len(draws))
+        elif self.quotas is not None:
+            groups = self._quota_ends.searchsorted(np.arange(start, start + len(draws)), "right")
+            first, length = self._group_spans.take(groups, axis=1)
+            chosen = first + (draws[:, 0] * length).astype(np.intp)
         elif self.weights is None:
             chosen = (draws[:, 0] * len(self)).astype(np.intp)
         else:
@@ -118,3 +138,23 @@ class Segments(Geometry):
     def _segment_choice(self) -> BucketSearch:
         assert self.weights is not None
         return weighted_choice(self.weights)
+
+    @cached_property
+    def _quota_ends(self) -> Array:
+        assert self.quotas is not None
+        return np.cumsum(self.quotas)
+
+    @cached_property
+    def _group_spans(self) -> Array:
+        """Each group's first segment and its number of segments, of shape (2, n_groups)."""
+        assert self.group_starts is not None
+        return np.array([self.group_starts, np.diff(self.group_starts, append=len(self))])
+
+
+def _rounded_to_total(owed: Array, total: int) -> Array:
+    """Round down, and then round up those with the largest remainders until the total is met."""
+    counts = np.floor(owed).astype(np.intp)
+    # Equal remainders are common, and must not favour the early rows of a sorted file.
+    order = np.lexsort((ring_keys(np.arange(len(owed))), np.round(counts - owed, 9)))
+    counts[order[: total - counts.sum()]] += 1
+    return counts

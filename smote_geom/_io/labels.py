@@ -14,6 +14,11 @@ from .table import Table
 _FEW_CLASSES = 8
 # Like scikit-learn's own warning about regression targets, leave toy inputs alone.
 _MOST_VALUES_IN_A_TOY = 20
+_REGRESSION_ADVICE = (
+    "To resample for a regression, add y to X as a column, so that new rows get a target too "
+    "(see docs/migrating.md), and let the class say whether y is above a limit: "
+    "numpy.greater(y, numpy.quantile(y, 0.9))."
+)
 
 
 class LabelStorage(Protocol):
@@ -79,18 +84,18 @@ class Target:
         return [groups[index] for index in classes]
 
     def refuse_if_continuous(self) -> None:
-        """Explain one-row classes by a regression target, if many numbers occur only once.
+        """Explain one-row classes by a regression target, if y has many different numbers.
 
         Real labels can have such a tail too, so call this only where sampling cannot go on.
         """
-        n_values, n_single = len(self.labels), np.count_nonzero(self.counts == 1)
+        singles = np.flatnonzero(self.counts == 1)
         is_numeric = all(isinstance(label, Number) for label in self.labels)
-        if is_numeric and n_values > _MOST_VALUES_IN_A_TOY and 5 * n_single >= n_values:
+        if is_numeric and len(self.labels) > _MOST_VALUES_IN_A_TOY and len(singles):
             raise ValueError(
-                f"y looks continuous: {n_single} of its {n_values} values occur only once, but "
-                "oversampling needs classes. Bin y first: "
-                "numpy.digitize(y, numpy.quantile(y, [0.5, 0.9])). "
-                "If these are classes, drop the rows of those that have only 1 sample."
+                f"y looks continuous: it has {len(self.labels)} values, {len(singles)} of them in "
+                f"one row only, but resampling needs classes. {_REGRESSION_ADVICE} If these are "
+                f"classes, drop those that have only 1 sample, such as {self.labels[singles[0]]}, "
+                "or leave them out of a sampling_strategy dict."
             )
 
 
@@ -163,8 +168,8 @@ def _encode(column: Column) -> tuple[list[object], Array, Array]:
     for label in labels:
         if isinstance(label, float | np.floating) and not float(label).is_integer():
             raise ValueError(
-                f"Unknown label type: continuous. y has values such as {label}, but oversampling "
-                "needs classes. Bin y first, or pass its labels as text."
+                f"Unknown label type: continuous. y has values such as {label}, but resampling "
+                f"needs classes. {_REGRESSION_ADVICE} If these are classes, pass them as text."
             )
     order = sorted(range(len(labels)), key=lambda code: _sort_key(labels[code]))
     codes = np.argsort(order).astype(np.min_scalar_type(len(order)))[codes]

@@ -3,18 +3,24 @@
 from .adasyn import AdasynSampler
 from .base import BaseSampler, check_sampler
 from .borderline import BorderlineSmoteSampler
+from .kmeans import KMeansSmoteSampler
 from .safe_cloud import SafeCloudSampler
 from .safe_level import SafeLevelSmoteSampler
 from .simulator import SampleJob, SmoteSimulator, plan_sample
+from .svm import SvmSmoteSampler
+from .under_sampler import TableUnderSampler
 
 __all__ = [
     "AdasynSampler",
     "BaseSampler",
     "BorderlineSmoteSampler",
+    "KMeansSmoteSampler",
     "SafeCloudSampler",
     "SafeLevelSmoteSampler",
     "SampleJob",
     "SmoteSimulator",
+    "SvmSmoteSampler",
+    "TableUnderSampler",
     "check_sampler",
     "plan_sample",
 ]

@@ -13,8 +13,9 @@ from .descriptions import with_shared_descriptions
 class AdasynSampler(BaseSampler):
     """SMOTE that makes more rows around those that are hard to learn.
 
-    A base's probability is in proportion to the share of other classes among its k nearest rows.
-    If that is 0 for every row, all are bases, with a warning. The requested count is met exactly.
+    Each row is the base of a fixed number of new rows, in proportion to the share of other
+    classes among its k nearest rows. If that is 0 for every row, all are bases, with a warning.
+    The numbers are rounded up or down so that the requested count is met exactly.
 
     Parameters
     ----------
@@ -37,4 +38,4 @@ class AdasynSampler(BaseSampler):
     def choose_geometry(self, rows: SampledClass) -> Segments:
         levels, k = rows.safe_levels(rows.requested_k)
         weights = or_all_rows(k - levels, rows, "has another class among its k nearest")
-        return Segments.of_graph(rows.neighbors(), weights)
+        return Segments.of_graph(rows.neighbors(), weights).with_quota_for_each_base()

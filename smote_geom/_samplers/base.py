@@ -4,18 +4,18 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import PurePath
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from imblearn.over_sampling.base import BaseOverSampler
 from joblib import Memory
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
 from .._generation import ClassRows, Fitting, Geometry, Model, Provenance, Settings, draw_seed
-from .._io import ColumnSelection, Target, TypeChoice, read_table, read_target
+from .._io import ColumnSelection, Target, TypeChoice, read_table
 from .._rows import build_rows
 from .._space import MemorySource, SampledClass, Scaling, Source, requested_k
 from .._structure import LinkChoice
@@ -35,15 +35,15 @@ from .._utils import (
     single_threaded_blas,
     warn,
 )
-from .attributes import record_columns, start_fit
+from .attributes import SavedWithLabels, read_required_target, record_columns, start_fit
 from .strategy import Strategy, requested_counts
 
-_BY_CLASS = {"sampling_strategy_", "k_neighbors_", "m_neighbors_", "balance_"}
+NEIGHBOR_COUNTS: list[object] = [POSITIVE, HasMethods(["fit", "kneighbors"])]
 
 
 # scikit-learn reads parameters from the signature of __init__, which the dataclass writes.
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseSampler(BaseOverSampler):
+class BaseSampler(SavedWithLabels, BaseOverSampler):
     """An oversampler. A subclass adds its own parameters and ``choose_geometry``, and no more."""
 
     sampling_strategy: Strategy = "auto"
@@ -64,7 +64,7 @@ class BaseSampler(BaseOverSampler):
             Mapping,
             callable,
         ],
-        "k_neighbors": [POSITIVE, HasMethods(["fit", "kneighbors"])],
+        "k_neighbors": NEIGHBOR_COUNTS,
         "scaling": [
             StrOptions({"auto", "standard", "robust", "minmax", "relevance", "association"}),
             HasMethods(["fit", "transform"]),
@@ -151,11 +151,7 @@ class BaseSampler(BaseOverSampler):
         return MemorySource(table, self._workers(), self.k_neighbors, memory)
 
     def _read_labels(self, y: Container, n_rows: int) -> Target:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        return read_target(y, n_rows)
+        return read_required_target(self, y, n_rows)
 
     def _plan_resampling(
         self, source: Source, target: Target, builds_rows: bool = True
@@ -189,18 +185,8 @@ class BaseSampler(BaseOverSampler):
 
     def _one_blas_thread(self) -> AbstractContextManager[object]:
         """Setting the limit once saves each step doing so, but a user's estimator keeps its own."""
-        runs_user_code = not (
-            isinstance(self.k_neighbors, Integral) and isinstance(self.scaling, str | None)
-        )
+        runs_user_code = any(hasattr(value, "fit") for value in vars(self).values())
         return nullcontext() if runs_user_code else single_threaded_blas()
-
-    def __getstate__(self) -> dict[str, object]:
-        """skops writes a dict's keys as text, which would lose labels such as None or False."""
-        state = super().__getstate__()
-        return state | {name: list(state[name].items()) for name in _BY_CLASS & {*state}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | {name: dict(state[name]) for name in _BY_CLASS & {*state}})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -215,6 +201,14 @@ def or_all_rows(base_weights: Array, rows: SampledClass, condition: str) -> Arra
         return base_weights
     warn(f"Class {rows.label!r} has no row that {condition}, so all its rows are used as bases.")
     return None
+
+
+def seeded_clone(estimator: BaseEstimator, seed: int) -> BaseEstimator:
+    """A helper with no seed of its own follows the sampler's."""
+    estimator = clone(estimator)
+    if estimator.get_params().get("random_state", seed) is None:
+        estimator.set_params(random_state=seed)
+    return estimator
 
 
 def check_sampler(sampler: object) -> None:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from sklearn.base import BaseEstimator
+
 from .._generation import Segments
 from .._space import SampledClass
-from .._utils import POSITIVE
-from .base import BaseSampler, or_all_rows
+from .base import NEIGHBOR_COUNTS, BaseSampler, or_all_rows
 from .descriptions import with_shared_descriptions
 
 
@@ -21,8 +22,7 @@ class BorderlineSmoteSampler(BaseSampler):
     Parameters
     ----------
     $sampler_parameters
-    m_neighbors : int, default=10
-        How many nearest rows, of all classes, decide whether a row is in danger.
+    $m_neighbors
 
     Attributes
     ----------
@@ -38,10 +38,10 @@ class BorderlineSmoteSampler(BaseSampler):
     (714, 30)
     """
 
-    m_neighbors: int = 10
+    m_neighbors: int | BaseEstimator = 10
 
     _parameter_constraints: ClassVar = BaseSampler._parameter_constraints | {
-        "m_neighbors": [POSITIVE]
+        "m_neighbors": NEIGHBOR_COUNTS
     }
 
     def choose_geometry(self, rows: SampledClass) -> Segments:

@@ -43,6 +43,9 @@ n_jobs : int, default=None
     Threads. None follows the BLAS thread limit in force, and -1 uses all cores.
 verbose : bool, default=False
     Show a progress bar during long steps, such as the neighbour search.
+m_neighbors : int or NearestNeighbors-like estimator, default=10
+    How many nearest rows, of all classes, decide whether a row is safe, in danger or noise. An
+    estimator brings its own metric. It is cloned, and its ``n_neighbors`` counts the row itself.
 sampling_strategy_ : dict
     The number of new rows that ``fit_resample`` makes for each targeted class.
 provenance_ : Provenance

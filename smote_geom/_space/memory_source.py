@@ -76,10 +76,11 @@ class MemorySource:
             if search.among is not None:
                 rows, queries = rows.take(search.among), np.searchsorted(search.among, queries)
         points = search.space.embed(rows)
-        if self._estimator is None:
+        given = self._estimator if search.estimator is None else search.estimator
+        if given is None:
             estimator = ExactNeighbors(n_jobs=self._workers.n_jobs, verbose=self._workers.verbose)
         else:
-            estimator = clone(self._estimator)
+            estimator = clone(given)
         if not (isinstance(estimator, ExactNeighbors) and is_euclidean(estimator)):
             if _needs_dense(estimator) and rows.schema.storage != "sparse":
                 points = dense(points)

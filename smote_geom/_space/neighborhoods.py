@@ -1,32 +1,36 @@
-"""The two questions that samplers ask about a class: its own neighbours, and its safe levels."""
+"""What samplers ask about a class: mostly its own neighbours, and its safe levels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._io import Target
-from .._utils import Array
+from .._utils import Array, Matrix, with_small_indices
 from .association import association_space
 from .relevance import class_and_others, relevance_spaces
 from .search_space import SearchSpace
 from .source import Search, Source
 
+Learned = TypeVar("Learned")
 
-def requested_k(k_neighbors: int | BaseEstimator) -> int:
+
+def requested_k(k_neighbors: int | BaseEstimator, name: str = "k_neighbors") -> int:
     """The number of neighbours apart from the row itself."""
     if isinstance(k_neighbors, Integral):
         return int(k_neighbors)
     if getattr(k_neighbors, "metric", None) == "precomputed":
         raise ValueError(
-            "k_neighbors has metric='precomputed', but new rows need the features themselves. "
+            f"{name} has metric='precomputed', but new rows need the features themselves. "
             "Pass the features as X, and choose a metric by name or as a function."
         )
     count = getattr(k_neighbors, "n_neighbors", None)
     if not isinstance(count, Integral) or int(count) < 2:
         raise ValueError(
-            "The n_neighbors of a k_neighbors estimator counts the row itself, "
+            f"The n_neighbors of a {name} estimator counts the row itself, "
             f"so it must be at least 2. Got {count!r}."
         )
     return int(count) - 1
@@ -44,11 +48,12 @@ class Neighborhoods:
         if space.scaling == "association":
             space = association_space(space, source.subset.table)
         self._source, self._space, self.target, self.members = source, space, target, members
-        self._spaces = dict.fromkeys(members, space)
+        self.spaces = dict.fromkeys(members, space)
         if space.scaling == "relevance":
-            self._spaces = relevance_spaces(source, space, target, members)
+            self.spaces = relevance_spaces(source, space, target, members)
         self._graphs: dict[int, Array] = {}
-        self._levels_by_m: dict[int, dict[int, Array]] = {}
+        self._levels_by_m: dict[tuple[int, int], dict[int, Array]] = {}
+        self._learned: dict[tuple[object, int], Any] = {}
         self.safe_levels: dict[int, tuple[int, Array]] = {}
 
     def within_class(self, index: int, width: int) -> Array:
@@ -56,37 +61,60 @@ class Neighborhoods:
         if found is None or found.shape[1] < min(width, len(found) - 1):
             asked = {index: self.members[index]} if self._graphs else self.members
             searches = [
-                Search(self._spaces[one], [rows], rows, min(width, len(rows) - 1))
+                Search(self.spaces[one], [rows], rows, min(width, len(rows) - 1))
                 for one, rows in asked.items()
             ]
             self._graphs.update(zip(asked, self._source.search(searches), strict=True))
         return self._graphs[index][:, :width]
 
-    def count_own_class(self, index: int, m: int, n_others: int | None) -> Array:
+    def within_groups(self, index: int, groups: list[Array], width: int) -> list[Array]:
+        """Search each group, of increasing positions within the class, by itself."""
+        tables = [self.members[index][group] for group in groups]
+        found = self._source.search([Search(self.spaces[index], [at], at, width) for at in tables])
+        return [group[nearest] for group, nearest in zip(groups, found, strict=True)]
+
+    def points(self, index: int, rows: Array | None = None) -> Matrix:
+        """Some or all rows in one class's space, as scikit-learn takes them. Not for Dask."""
+        table = self._source.subset.whole
+        assert table is not None
+        points = self.spaces[index].embed(table if rows is None else table.take(rows))
+        return with_small_indices(points)
+
+    def learn_from_points(self, index: int, learn: Callable[..., Learned], seed: int) -> Learned:
+        key = learn, id(self.spaces[index])
+        if key not in self._learned:
+            # scikit-learn's seeds have 32 bits.
+            self._learned[key] = learn(self.points(index), self.target.codes, seed % 2**32)
+        return self._learned[key]
+
+    def count_own_class(
+        self, index: int, m: int, n_others: int | None, estimator: BaseEstimator | None
+    ) -> Array:
         n_rows, members = len(self.target.codes), self.members[index]
         if n_others is not None:
             among = class_and_others(self.target, index, members, n_others)
             m = min(m, len(among) - 1)
-            search = Search(
-                self._spaces[index], [members], None if len(among) == n_rows else among, m
-            )
+            chosen = None if len(among) == n_rows else among
+            search = Search(self.spaces[index], [members], chosen, m, estimator)
             is_member = self.target.codes[among] == index
             levels = np.count_nonzero(is_member[self._source.search([search])[0]], axis=1)
         else:
             m = min(m, n_rows - 1)
-            if m not in self._levels_by_m:
-                self._levels_by_m[m] = self._levels_of_all_classes(m)
-            levels = self._levels_by_m[m][index]
+            key = m, id(estimator)
+            if key not in self._levels_by_m:
+                self._levels_by_m[key] = self._levels_of_all_classes(m, estimator)
+            levels = self._levels_by_m[key][index]
         self.safe_levels[index] = m, levels
         return levels
 
-    def _levels_of_all_classes(self, m: int) -> dict[int, Array]:
+    def _levels_of_all_classes(self, m: int, estimator: BaseEstimator | None) -> dict[int, Array]:
         members = list(self.members.values())
         if self._space.scaling == "relevance":
-            pairs = zip(self._spaces.values(), members, strict=True)
-            found = self._source.search([Search(space, [rows], None, m) for space, rows in pairs])
+            pairs = zip(self.spaces.values(), members, strict=True)
+            searches = [Search(space, [rows], None, m, estimator) for space, rows in pairs]
+            found = self._source.search(searches)
         else:
-            (joined,) = self._source.search([Search(self._space, members, None, m)])
+            (joined,) = self._source.search([Search(self._space, members, None, m, estimator)])
             found = np.split(joined, np.cumsum([len(rows) for rows in members[:-1]], dtype=np.intp))
         return {
             index: np.count_nonzero(self.target.codes[nearest] == index, axis=1)
@@ -128,6 +156,16 @@ class SampledClass:
         return len(self.neighborhoods.target.codes) - len(self)
 
     @property
+    def n_sampled_classes(self) -> int:
+        return len(self.neighborhoods.members)
+
+    @property
+    def n_variables(self) -> int:
+        """The columns that count in distances. A category or one-hot group is one."""
+        types = self.neighborhoods.spaces[self.index].types
+        return len(types.measured) + len(types.coded) + len(types.flags.is_complete)
+
+    @property
     def k(self) -> int:
         """The requested k, or less if the class is too small for it."""
         return min(self.requested_k, len(self) - 1)
@@ -136,10 +174,28 @@ class SampledClass:
         """Each row's k + ``spare`` nearest rows of the class, as positions within the class."""
         return self.neighborhoods.within_class(self.index, self.requested_k + spare)
 
-    def safe_levels(self, m: int, n_others: int | None = None) -> tuple[Array, int]:
+    def safe_levels(self, m: int | BaseEstimator, n_others: int | None = None) -> tuple[Array, int]:
         """Count each row's own class among its m nearest rows. Also return the m that fitted.
 
         With ``n_others``, only the class and a fixed subset of so many other rows are searched.
+        An estimator as m searches with its own metric.
         """
-        levels = self.neighborhoods.count_own_class(self.index, int(m), n_others)
+        estimator = None if isinstance(m, Integral) else m
+        count = requested_k(m, "m_neighbors")
+        levels = self.neighborhoods.count_own_class(self.index, count, n_others, estimator)
         return levels, self.neighborhoods.safe_levels[self.index][0]
+
+    def neighbors_within(self, groups: list[Array]) -> list[Array]:
+        """Like ``neighbors``, but for groups of over k rows, each searched by itself."""
+        return self.neighborhoods.within_groups(self.index, groups, self.k)
+
+    def points(self, rows: Array) -> Matrix:
+        """The points of some rows of the class. A rule that asks cannot run on Dask."""
+        return self.neighborhoods.points(self.index, self.members[rows])
+
+    def learn_from_points(self, learn: Callable[[Matrix, Array, int], Learned]) -> Learned:
+        """Call ``learn(points, class_indices, seed)`` on all rows of the table.
+
+        Classes that share a space share the result. A rule that asks cannot run on Dask.
+        """
+        return self.neighborhoods.learn_from_points(self.index, learn, self.seed)

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from sklearn.base import BaseEstimator
+
 from .._io import FixedSubset, Table
 from .._utils import Array
 
@@ -23,12 +25,15 @@ class Search:
     among : ndarray or None
         The increasing rows to choose from, which include the queries. None means all rows.
     width : int
+    estimator : NearestNeighbors-like estimator or None
+        Searches in place of the source's own choice. Only a source in memory can follow it.
     """
 
     space: "SearchSpace"
     queries: list[Array]
     among: Array | None
     width: int
+    estimator: BaseEstimator | None = None
 
     @property
     def is_within_class(self) -> bool:

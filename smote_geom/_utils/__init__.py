@@ -22,6 +22,7 @@ from .matrices import (
     row_size,
     stored_values,
     take_rows,
+    with_small_indices,
 )
 from .memory import check_covariance_fits, check_fits, check_output_fits
 from .parameters import (
@@ -90,4 +91,5 @@ __all__ = [
     "stored_values",
     "take_rows",
     "warn",
+    "with_small_indices",
 ]

@@ -18,6 +18,16 @@ def canonical_csr(matrix: Matrix) -> Matrix:
     return matrix
 
 
+def with_small_indices(matrix: Matrix) -> Matrix:
+    """Many of scikit-learn's estimators refuse a sparse matrix with 64-bit indices."""
+    if isinstance(matrix, np.ndarray) or max(matrix.nnz, *matrix.shape) >= 2**31:
+        return matrix
+    indices, starts = (
+        part.astype(np.int32, copy=False) for part in (matrix.indices, matrix.indptr)
+    )
+    return sparse.csr_array((matrix.data, indices, starts), matrix.shape)
+
+
 def dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 

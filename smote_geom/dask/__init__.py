@@ -100,6 +100,7 @@ def _check_distributable(sampler: BaseSampler) -> None:
         )
     for is_used, option, way_out in [
         (not isinstance(sampler.k_neighbors, Integral), "An estimator as k_neighbors", "an int"),
+        (hasattr(vars(sampler).get("m_neighbors"), "fit"), "An estimator as m_neighbors", "an int"),
         (hasattr(sampler.scaling, "transform"), "A transformer as scaling", "a named scaling"),
         (callable(sampler.categorical_features), "A callable categorical_features", "names"),
         (sampler._settings().preserve == "marginals", "preserve='marginals'", "'moments'"),

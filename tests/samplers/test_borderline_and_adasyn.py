@@ -5,6 +5,7 @@ import pytest
 from imblearn.over_sampling import BorderlineSMOTE
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.neighbors import NearestNeighbors
 
 from smote_geom import AdasynSampler, BorderlineSmoteSampler
 
@@ -35,8 +36,41 @@ def test_borderline_bases_are_the_rows_in_danger(data, m):
     assert set(sampler.provenance_.base) == set(peer.in_danger_indices[2])
 
 
-def test_adasyn_bases_follow_the_share_of_other_classes(data):
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_borderline_takes_an_estimator_as_m(data, metric):
+    search = NearestNeighbors(n_neighbors=8, metric=metric)
+    sampler = BorderlineSmoteSampler(m_neighbors=search, sampling_strategy={2: 5000}).fit(*data)
+    peer = BorderlineSMOTE(m_neighbors=search)
+    peer.fit_resample(*data)
+    assert set(sampler.provenance_.base) == set(peer.in_danger_indices[2])
+    assert oracle.pairs_of(sampler.provenance_) <= oracle.class_pairs(*data, 2, 5)
+    assert sampler.m_neighbors_ == {2: 7}
+    with pytest.raises(ValueError, match="m_neighbors estimator counts the row itself"):
+        sampler.set_params(m_neighbors__n_neighbors=1).fit(*data)
+
+
+@pytest.mark.parametrize("n_new", [3, 160, 30_001])
+def test_adasyn_gives_each_row_what_it_is_owed(data, n_new):
+    X, y = data
+    hardness = (5 - oracle.safe_levels(X, y, 5)) * (y == 2)
+    owed = n_new * hardness / hardness.sum()
+    sampler = AdasynSampler(sampling_strategy={2: 40 + n_new}, random_state=0)
+    X_res, _ = sampler.fit_resample(X, y)
+    assert_allclose(X_res[len(X) :], oracle.rows_from(X, sampler.provenance_), atol=1e-12)
+    excess = np.bincount(sampler.provenance_.base, minlength=len(y)) - owed
+    assert abs(excess.sum()) < 1e-6
+    # Moving a row from one base to another would round no better.
+    assert excess.max() - excess.min() <= 1 + 1e-6
+
+
+def test_adasyn_draws_a_bases_neighbours_evenly(data):
     assert_drawn_with(5 - oracle.safe_levels(*data, 5), AdasynSampler(random_state=0), *data)
+
+
+def test_adasyn_favours_no_part_of_a_sorted_file():
+    X, y = np.arange(4000.0)[:, None] + 0.5, np.arange(4000) % 4 == 0
+    bases = AdasynSampler(sampling_strategy={True: 1200}).fit(X, y).provenance_.base
+    assert 80 < np.count_nonzero(bases < 2000) < 120
 
 
 @pytest.mark.parametrize("Sampler", [BorderlineSmoteSampler, AdasynSampler])

@@ -1,22 +1,34 @@
 import pytest
+from imblearn.under_sampling import RandomUnderSampler
 from imblearn.utils import estimator_checks as imblearn_checks
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import estimator_checks as sklearn_checks
 
-from smote_geom import ExactNeighbors, ResampledClassifier, SmoteSimulator
+from smote_geom import (
+    ExactNeighbors,
+    KMeansSmoteSampler,
+    ResampledClassifier,
+    SmoteSimulator,
+    SvmSmoteSampler,
+    TableUnderSampler,
+)
 
 from .. import conftest
 
 SAMPLERS = [Sampler(random_state=0) for Sampler in conftest.SAMPLERS]
+SAMPLERS += [KMeansSmoteSampler(random_state=0), SvmSmoteSampler(random_state=0)]
+SAMPLERS.append(TableUnderSampler(RandomUnderSampler(random_state=0)))
 SAMPLERS.append(SmoteSimulator(geometry="cloud", random_state=0))
 
 # The suites' tiny, random classes rightly trigger the samplers' warnings.
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:(Class .*|X) (has only|is nearly|gets no|has no row)"
+    "ignore:(Class .*|X) (has only|is nearly|gets no|has no row|has no cluster)"
 )
 
 
 def cannot_be_met(estimator):
+    if isinstance(estimator, TableUnderSampler):
+        return {"check_samplers_sampling_strategy_fit_resample": "the strategy is the selector's"}
     if not isinstance(estimator, ResampledClassifier):
         return {}
     reason = "a repeated row changes class sizes and is its own copy's neighbour; a weight is not"
