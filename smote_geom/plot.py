@@ -10,9 +10,19 @@ from sklearn.decomposition import PCA
 from ._generation import ClassPlan, Segments
 from ._io import Table, positions_of, read_table, read_target
 from ._samplers import BaseSampler, SmoteSimulator, check_sampler
-from ._space import MemorySource, fit_space
+from ._space import MemorySource, SearchSpace, fit_space
 from ._structure import CATEGORY, CONTINUOUS, ColumnTypes
-from ._utils import GUIDE_COLOR, NEW_COLOR, REAL_COLOR, Array, Container, new_axes, spread_positions
+from ._utils import (
+    GUIDE_COLOR,
+    NEW_COLOR,
+    REAL_COLOR,
+    Array,
+    Container,
+    Matrix,
+    dense,
+    new_axes,
+    spread_positions,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -148,16 +158,25 @@ def _projection(
             "A plot needs exactly two numeric columns in columns=, or at least two in X. "
             f"The numeric columns are {[schema.names[at] for at in schema.numeric[:10]]}."
         )
-    if len(chosen) == 2:
-        names = [f"{schema.names[at]}" for at in chosen]
-        return (
-            lambda table: np.column_stack([table.column(at).floats() for at in chosen]),
-            [f"column {name}" for name in names] if isinstance(schema.names, range) else names,
-        )
-    types = ColumnTypes(np.where(schema.is_category, CATEGORY, CONTINUOUS))
-    space = fit_space(source, types, "standard" if scaled else None)
-    numbers = space.scaled_numbers(source.table)
-    pca = PCA(2, random_state=0).fit(numbers)
+    if len(chosen) > 2:
+        types = ColumnTypes(np.where(schema.is_category, CATEGORY, CONTINUOUS))
+        space = fit_space(source, types, "standard" if scaled else None)
+        numbers = space.scaled_numbers(source.table)
+        # Rows that are all alike have no principal components.
+        if np.any(dense(numbers.max(axis=0)) > dense(numbers.min(axis=0))):
+            return _principal_components(space, numbers)
+    names = [f"{schema.names[at]}" for at in chosen[:2]]
+    return (
+        lambda table: np.column_stack([table.column(at).floats() for at in chosen[:2]]),
+        [f"column {name}" for name in names] if isinstance(schema.names, range) else names,
+    )
+
+
+def _principal_components(
+    space: SearchSpace, numbers: Matrix
+) -> tuple[Callable[[Table], Array], list[str]]:
+    # The sparse solver needs more rows than components.
+    pca = PCA(2, random_state=0).fit(numbers if numbers.shape[0] > 2 else dense(numbers))
     return (
         lambda table: np.asarray(pca.transform(space.scaled_numbers(table))),
         [

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from smote_geom import SafeLevelSmoteSampler, SmoteSimulator, fidelity_report, select_k
 from smote_geom.plot import plot_geometry
@@ -44,6 +45,20 @@ def test_wide_data_is_drawn_by_pca(AnySampler, data):
     assert len(layers(ax)["new rows"].get_offsets()) == 300
     with pytest.raises(ValueError, match="exactly two numeric columns"):
         plot_geometry(AnySampler(random_state=0), *data, columns=[0])
+
+
+@pytest.mark.parametrize("container", [sparse.csr_array, np.asarray])
+def test_rows_that_are_all_alike_are_drawn_without_pca(container):
+    X = container(np.zeros((30, 5)))
+    ax = plot_geometry(SmoteSimulator(random_state=0), X, ax=Figure().subplots())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("column 0", "column 1")
+    assert_array_equal(layers(ax)["new rows"].get_offsets(), np.zeros((300, 2)))
+
+
+def test_two_sparse_rows_are_drawn():
+    X = sparse.csr_array(np.eye(2, 5))
+    ax = plot_geometry(SmoteSimulator(k_neighbors=1), X, ax=Figure().subplots())
+    assert np.ptp(layers(ax)["real rows"].get_offsets()[:, 0]) == pytest.approx(2**0.5)
 
 
 def test_names_are_not_typeset(data):

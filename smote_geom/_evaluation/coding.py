@@ -1,18 +1,22 @@
 """Put tables from any containers into the real table's columns, numbering and units."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from numbers import Number
 
 import numpy as np
 from scipy import sparse
 
-from .._io import Column, DenseTable, Schema, SparseTable, Table
+from .._io import Column, DenseTable, Schema, SparseTable, Table, to_floats
 from .._space import MemorySource, SearchSpace, fit_space
-from .._structure import ColumnTypes, Variables
+from .._structure import ColumnTypes, Variables, flags_on, variable_name
 from .._utils import Array, Matrix, Workers, cached_property, dense
+from .rendering import label_of
 
 _LARGEST_EXACT_FLOAT = 2.0**53
+_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 class Coding:
@@ -23,15 +27,16 @@ class Coding:
     schema, types
         Those of the real table.
     real : matrix of shape (n_real, n_columns)
-    compared : ndarray
-        The positions of all columns but the identifiers.
+    identifiers, compared : ndarray
+        The positions of the identifiers, and of all other columns.
     numeric : ndarray
         The positions of the numbers and times among those.
     """
 
     def __init__(self, real: Table, types: ColumnTypes) -> None:
         self.schema, self.types = real.schema, types
-        self.compared = np.delete(np.arange(len(types.codes)), types.identifiers)
+        self.identifiers = types.identifiers
+        self.compared = np.delete(np.arange(len(types.codes)), self.identifiers)
         self.numeric = np.intersect1d(self.compared, real.schema.numeric)
         self._real_table = real
         self._numberings: dict[int, _Numbering] = {}
@@ -44,8 +49,12 @@ class Coding:
         if schema.storage == table.schema.storage == "sparse":
             return table.numbers(positions).astype(np.float64)
         cells = np.empty((len(table), len(positions)), order="F")
-        wanted = np.searchsorted(table.schema.numeric, positions[schema.numeric])
-        cells[:, schema.numeric] = dense(table.numbers())[:, wanted]
+        is_plain = ~table.schema.is_category[positions[schema.numeric]]
+        plain = schema.numeric[is_plain]
+        wanted = np.searchsorted(table.schema.numeric, positions[plain])
+        cells[:, plain] = dense(table.numbers())[:, wanted]
+        for index in schema.numeric[~is_plain].tolist():
+            cells[:, index] = self._values_of_levels(index, table, positions[index])
         for index in schema.categorical.tolist():
             cells[:, index] = self._numbering(index).numbers(table.column(positions[index]))
         return cells
@@ -59,10 +68,9 @@ class Coding:
             stacked[:, index] = np.concatenate([numbering.numbers(one) for one in columns])
         return stacked
 
-    def points(self, *cells: Matrix) -> list[Matrix]:
-        """Standardize by the real table. Points are comparable only within one call."""
-        points = self._space.embed(self._joined(cells))
-        return [points[part] for part in _parts(cells)]
+    def points(self, cells: Matrix) -> Matrix:
+        """Standardize by the real table."""
+        return self._space.embed(self._joined([cells]))
 
     def variables(self, *cells: Matrix) -> list[Variables]:
         """Levels are numbered alike only within one call."""
@@ -71,8 +79,41 @@ class Coding:
 
     def name_of(self, positions: Array) -> object:
         """The name of a column, or of a one-hot group."""
-        first, last = (self.schema.names[position] for position in positions[[0, -1]])
-        return first if len(positions) == 1 else f"{first} to {last}"
+        names = self.schema.names
+        return names[positions[0]] if len(positions) == 1 else variable_name(positions, names)
+
+    def name_of_level(self, positions: Array, row: Array) -> str:
+        """Name the level that a row of cells has in a column, or in a one-hot group."""
+        if len(positions) > 1:
+            flags = self.types.flags
+            off_values = flags.off_values[np.searchsorted(flags.positions, positions)]
+            on = positions[flags_on(row[None, positions], off_values)[0]]
+            return (
+                label_of(self.schema.names[on[0]])
+                if len(on)
+                else f"none of {self.name_of(positions)}"
+            )
+        position = int(positions[0])
+        name = label_of(self.schema.names[position])
+        if self.schema.is_category[position]:
+            level = self._numbering(position).level_of(row[position])
+            return f"{name} = {level}"
+        return f"{name} = {row[position]:g}"
+
+    def _values_of_levels(self, index: int, table: Table, position: int) -> Array:
+        """Read a real number or time where another table stores it as a category, or is blank."""
+        if np.isnan(self._real_table.column(index).floats()).all():
+            # A blank real column is of no kind, and all levels are unseen ones.
+            return self._numbering(index).numbers(table.column(position))
+        codes, levels = table.column(position).levels()
+        expected = _TIMES if self.schema.is_time[index] else Number
+        if not all(isinstance(level, expected) for level in levels):
+            raise ValueError(
+                f"Column {self.schema.names[index]!r} is a {self.schema.kinds[index]} in "
+                f"{self.schema.argument} but a category in {table.schema.argument}. Convert it, "
+                "or list it in categorical_features."
+            )
+        return np.array([*map(_to_float, levels), np.nan])[codes]
 
     def _numbering(self, index: int) -> "_Numbering":
         if index not in self._numberings:
@@ -110,14 +151,27 @@ class _Numbering:
             # Libraries number levels in different orders, but agree on the order of appearance.
             first_rows = np.unique(codes[codes >= 0], return_index=True)[1]
             values = np.argsort(np.argsort(first_rows)).astype(np.float64)
-        self._known = dict(zip(levels, values.tolist(), strict=True))
+        self._known = dict(zip(map(_key, levels), values.tolist(), strict=True))
+        self._levels = dict(zip(values.tolist(), levels, strict=True))
         self._offset = values.max(initial=0) + 1 - len(levels)
 
     def numbers(self, column: Column) -> Array:
         codes, levels = column.levels()
         known = self._known
-        values = [known.setdefault(level, self._offset + len(known)) for level in levels]
+        values = [known.setdefault(_key(level), self._offset + len(known)) for level in levels]
         return np.array([*values, np.nan])[codes]
+
+    def level_of(self, value: float) -> object:
+        return self._levels.get(value, "an unseen level")
+
+
+def _key(level: object) -> object:
+    """Libraries give one moment as a date, a timestamp or a datetime64, which are all unequal."""
+    return ("time", _to_float(level)) if isinstance(level, _TIMES) else level
+
+
+def _to_float(level: object) -> float:
+    return float(to_floats(np.array([level]))[0])
 
 
 def _parts(cells: Sequence[Matrix]) -> list[slice]:
@@ -145,10 +199,5 @@ def _matching_positions(real: Schema, other: Schema) -> Array:
         raise ValueError(
             f"{real.argument} has {len(names)} columns, but {other.argument} has {len(others)}. "
             f"Paired by position, {list(surplus[:20])} are left over. Give both the same columns."
-        )
-    for index in real.numeric[other.is_category[positions[real.numeric]]]:
-        raise ValueError(
-            f"Column {names[index]!r} is a {real.kinds[index]} in {real.argument} but a category "
-            f"in {other.argument}. Convert it, or list it in categorical_features."
         )
     return positions

@@ -82,9 +82,12 @@ def column_distances(real: Array, new: Array, is_category: Array) -> Array:
     for index, columns in enumerate(zip(real.T, new.T, strict=True)):
         first, second = (np.sort(cells[~np.isnan(cells)]) for cells in columns)
         if len(first) and len(second):
-            values = np.union1d(first, second)
-            gaps = np.searchsorted(first, values, "right") / len(first)
-            gaps -= np.searchsorted(second, values, "right") / len(second)
+            # A stable sort merges two sorted runs in one pass.
+            values = np.concatenate([first, second])
+            order = np.argsort(values, kind="stable")
+            ends = np.flatnonzero(np.diff(values[order], append=np.inf))
+            n_first = np.cumsum(order < len(first))[ends]
+            gaps = n_first / len(first) - (ends + 1 - n_first) / len(second)
             total_variation = np.abs(np.diff(gaps, prepend=0)).sum() / 2
             distances[index] = total_variation if is_category[index] else np.abs(gaps).max()
     return distances

@@ -55,5 +55,11 @@ def shared_bins(coding: Coding, real: Matrix, new: Matrix) -> tuple[Array, Array
     ]
     first, second = coding.variables(*tables)
     n_real = tables[0].shape[0]
-    bins = binned(replace(first, cells=np.hstack([first.cells, second.cells])), n_real)
+    cells = np.hstack([first.cells, second.cells])
+    rng = np.random.default_rng(0)
+    for index in np.flatnonzero(first.is_category):
+        # Levels are numbered as they appear, so the real table's would win every tie.
+        levels, codes = np.unique(cells[index], return_inverse=True)
+        cells[index] = rng.permutation(len(levels))[codes]
+    bins = binned(replace(first, cells=cells), n_real)
     return bins[:, :n_real], bins[:, n_real:], first.positions

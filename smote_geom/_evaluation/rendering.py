@@ -2,10 +2,12 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
+from numbers import Integral
 
-_WIDTH = 96
+_WIDTH = 100
+_LONGEST_NAME, _LONGEST_FIGURE = 28, 9
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,32 @@ class Grid:
 
 @dataclass(frozen=True)
 class Page:
+    """``appendix`` maps titles to grids that only a notebook shows, folded away."""
+
     title: str
     verdict: str
     grids: list[Grid]
     notes: list[str]
+    appendix: dict[str, Grid] = field(default_factory=dict)
 
 
 def formatted(value: float, form: str) -> str:
-    return "-" if math.isnan(value) else format(value, form)
+    if math.isnan(value):
+        return "-"
+    # A wild figure must not widen its table.
+    text = format(value, form)
+    return text if len(text) <= _LONGEST_FIGURE else f"{value:.1e}"
+
+
+def label_of(name: object) -> str:
+    return f"column {name}" if isinstance(name, Integral) else str(name)
+
+
+def shortened(name: object, longest: int = _LONGEST_NAME) -> str:
+    """Long names often differ only at the end, so the middle goes."""
+    text = _printable(str(name))
+    kept = (longest - 3) // 2
+    return text if len(text) <= longest else f"{text[: longest - 3 - kept]}...{text[-kept:]}"
 
 
 def as_text(page: Page) -> str:
@@ -49,24 +69,33 @@ def _paragraph(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
+    """Spell out control characters, which a terminal or a browser would obey."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def as_html(page: Page) -> str:
-    parts = [f"<h4>{escape(page.title)}</h4>", f"<p><b>{escape(page.verdict)}</b></p>"]
-    for grid in page.grids:
-        parts.append('<table style="border-collapse:collapse;margin-bottom:1em">')
-        for index, row in enumerate(grid.rows):
-            tag = "td" if index else "th"
-            cells = "".join(
-                f'<{tag} style="text-align:{"left" if side == "<" else "right"};'
-                f'padding:2px 10px;border-bottom:1px solid #8884">{escape(cell)}</{tag}>'
-                for side, cell in zip(grid.alignment, row, strict=True)
-            )
-            style = ' style="background:#E69F0040"' if index in grid.marked else ""
-            parts.append(f"<tr{style}>{cells}</tr>")
-        parts.append("</table>")
-    parts += [f"<p>{escape(note)}</p>" for note in page.notes]
+    parts = [f"<h4>{_html(page.title)}</h4>", f"<p><b>{_html(page.verdict)}</b></p>"]
+    parts += map(_html_table, page.grids)
+    parts += [f"<p>{_html(note)}</p>" for note in page.notes]
+    for title, grid in page.appendix.items():
+        parts.append(f"<details><summary>{_html(title)}</summary>{_html_table(grid)}</details>")
     # These classes keep notebooks from typesetting dollar signs in names as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _html_table(grid: Grid) -> str:
+    rows = []
+    for index, row in enumerate(grid.rows):
+        tag = "td" if index else "th"
+        cells = "".join(
+            f'<{tag} style="text-align:{"left" if side == "<" else "right"};'
+            f'padding:2px 10px;border-bottom:1px solid #8884">{_html(cell)}</{tag}>'
+            for side, cell in zip(grid.alignment, row, strict=True)
+        )
+        style = ' style="background:#E69F0040"' if index in grid.marked else ""
+        rows.append(f"<tr{style}>{cells}</tr>")
+    return f'<table style="border-collapse:collapse;margin-bottom:1em">{"".join(rows)}</table>'
+
+
+def _html(text: str) -> str:
+    return escape(_printable(text))

@@ -1,3 +1,4 @@
+import datetime
 import json
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
-from sklearn.metrics import mutual_info_score
+from sklearn.metrics import mutual_info_score, roc_auc_score
 
 from smote_geom import fidelity_report
 
@@ -62,8 +63,10 @@ def test_names_stay_text():
     frame = pd.DataFrame({"<script>": np.arange(60) / 7, "a\x1b[2J{}": np.arange(60) / 7})
     report = fidelity_report(frame, frame.assign(**{"<script>": 0.5}))
     assert "<script>" not in report._repr_html_()
-    assert report._repr_html_().count("&lt;script&gt;") == 3  # a column, a pair and a link
-    assert "\x1b" not in repr(report)
+    verdict, _, tables = report._repr_html_().partition("<table")
+    assert "&lt;script&gt;" in verdict
+    assert "&lt;script&gt;" in tables
+    assert "\x1b" not in repr(report) + report._repr_html_()
 
 
 def test_notes_name_a_subsample_and_advise_no_scaling(rng):
@@ -187,7 +190,7 @@ def test_identifiers_count_in_no_other_measure(rng, as_text):
         holdout=with_identifiers(real[::-1] * 1.1, 900),
     )
     assert report.repeated_identifiers == 0.1
-    assert report.flagged == [*plain.flagged, "repeated_identifiers"]
+    assert set(report.flagged) == {*plain.flagged, "repeated_identifiers"}
     assert report.columns[2].kind == "identifier"
     for name in set(plain.fresh) - {"repeated_identifiers"}:
         assert_allclose(getattr(report, name), getattr(plain, name), err_msg=name)
@@ -208,3 +211,66 @@ def test_ordered_levels_are_as_far_apart_as_their_ranks():
     assert fidelity_report(real, new).closest_real_distance == pytest.approx(expected.min())
     new = pd.DataFrame({"x": ["middle"], "y": [0]})
     assert fidelity_report(real, new).closest_real_distance == pytest.approx(1.5**0.5)
+
+
+@pytest.mark.parametrize("declared", ["auto", ["day"]])
+def test_one_day_is_the_same_in_any_storage(rng, declared):
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
+    days = [
+        datetime.date(2024, 1, 1) + datetime.timedelta(int(n)) for n in rng.integers(9, size=60)
+    ]
+    zoned = pd.Series(pd.to_datetime(days)).dt.tz_localize("Asia/Tokyo")
+    for first, second in [
+        (pd.DataFrame({"day": days}), pl.DataFrame({"day": days})),
+        (pd.DataFrame({"day": zoned}), pd.DataFrame({"day": zoned.astype("category")})),
+    ]:
+        for real, new in (first, second), (second, first):
+            report = fidelity_report(real, new, categorical_features=declared)
+            assert (report.out_of_range, report.distribution_error) == (0, 0)
+
+
+def test_a_blank_real_column_accepts_text():
+    real = np.array([[None, 1.5], [None, 2.5]])
+    assert fidelity_report(real, np.array([["a", 1.5], [None, 2.0]])).out_of_range == 0.5
+
+
+def test_effects_equal_least_squares_on_ranks_and_dummies(rng):
+    pd = pytest.importorskip("pandas")
+
+    def table(effect):
+        x, arm = rng.normal(size=800), rng.choice(["a", "b", "c"], 800, p=[0.5, 0.3, 0.2])
+        return pd.DataFrame(
+            {"arm": arm, "x": x, "y": x + effect * (arm == "c") + rng.normal(size=800)}
+        )
+
+    real, new = table(1.5), table(0.3)
+    both = pd.concat([real, new])
+    terms = np.column_stack([both.arm == "b", both.arm == "c", both[["x", "y"]].rank() / 1_600])
+    coefficients, t_values = np.zeros((2, 2, 4, 4))
+    for part, rows in enumerate(np.split(terms, 2)):
+        for outcome in range(4):
+            others = np.delete(np.arange(4), outcome)
+            design = np.column_stack([rows[:, others], np.ones(800)])
+            fit, squares, *_ = np.linalg.lstsq(design, rows[:, outcome], rcond=None)
+            errors = np.sqrt(np.diag(np.linalg.inv(design.T @ design)) * squares / 796)
+            coefficients[part, outcome, others] = fit[:3]
+            t_values[part, outcome, others] = (fit / errors)[:3]
+    is_clear = np.abs(t_values[0]) > 4
+    is_clear[:2, :2] = False
+    report = fidelity_report(real, new)
+    ratios = coefficients[1][is_clear] / coefficients[0][is_clear]
+    assert report.effects_kept == pytest.approx(np.median(ratios), abs=1e-3)
+    worst = report.worst_effects[0]
+    assert (worst.outcome, worst.predictor, worst.is_adjusted) == ("y", "arm = c", True)
+    assert_allclose([worst.real, worst.synthetic], coefficients[:, 3, 1], atol=1e-3)
+
+
+def test_membership_auc_equals_its_definition(rng):
+    real, holdout, far = rng.normal(size=(3, 300, 3))
+    new = np.vstack([real[:150] + 0.01 * rng.normal(size=(150, 3)), np.repeat(4 + far[:9], 300, 0)])
+    closest = cdist(np.vstack([real, holdout]), new, "seuclidean", V=real.var(0)).min(1)
+    report = fidelity_report(real, new, holdout=holdout)
+    assert report.membership_auc == pytest.approx(roc_auc_score(np.repeat([0, 1], 300), closest))
+    # Half the real rows are given away, by too few new rows to show from their side.
+    assert "membership_auc" in report.flagged
+    assert not {"closer_to_training", "near_copies"} & set(report.flagged)

@@ -42,7 +42,8 @@ def test_shuffled_categories(judge, rng):
     new = people(rng)
     new[CATEGORIES] = rng.permuted(new[CATEGORIES].to_numpy(), axis=0)
     report = judge(new)
-    assert report.flagged == ["association_error", *["detection_auc"] * bool(report.n_holdout)]
+    detected = ["detection_auc"] * bool(report.n_holdout)
+    assert report.flagged == ["effects_kept", "association_error", *detected]
     assert "change how columns go together" in report.verdict
     assert {pair.second for pair in report.worst_pairs} <= set(CATEGORIES)
 
@@ -148,6 +149,7 @@ def test_each_kind_of_link_is_checked(rng, column, spoil):
     assert "broken_links" in report.flagged
     worst = max(report.links, key=report.links.get)
     assert column in worst
+    assert any(column in names for names in report.culprits["broken_links"])
     assert worst in repr(report)
 
 

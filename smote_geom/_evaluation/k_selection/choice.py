@@ -1,13 +1,15 @@
 """Choose a k that keeps the variances, and whose rows come close to rows it has not seen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._generation import draw_seed
-from ..._io import one_class, read_target
+from ..._io import Table, one_class, read_target
 from ..._samplers import SmoteSimulator
 from ..._structure import MOST_VARIABLES, infer_types
 from ..._utils import SEEDS, Array, Container, Panels, Seed, accepts
@@ -115,7 +117,8 @@ def select_k(
     target.refuse_if_continuous()
     classes = target.codes.astype(np.intp)
     coding = Coding(table, infer_types(source.subset))
-    _fix_identifiers(simulator, coding)
+    if len(coding.identifiers):
+        table = _with_identifiers_declared(table, coding)
     rng, notes = np.random.default_rng(draw_seed(random_state)), []
 
     def capped(rows: Array, most: int, role: str) -> Array:
@@ -129,7 +132,7 @@ def select_k(
             capped(train, _MOST_TRAINING_ROWS, "training"),
             capped(test, _MOST_HELD_OUT_ROWS, "held-out"),
         )
-        for train, test in make_folds(cv, coding.points(coding.real)[0], classes, rng)
+        for train, test in make_folds(cv, coding.points(coding.real), classes, rng)
     ]
     all_rows = capped(np.arange(len(table)), _MOST_TRAINING_ROWS, "training")
     ks = _possible_ks(
@@ -152,14 +155,13 @@ def select_k(
     return _choose(np.array(ks), scores, statistics, noise, list(dict.fromkeys(notes)))
 
 
-def _fix_identifiers(simulator: SmoteSimulator, coding: Coding) -> None:
+def _with_identifiers_declared(table: Table, coding: Coding) -> Table:
     """A fold may have too few rows to recognize the identifiers that all of X shows."""
-    if len(coding.types.identifiers):
-        given = simulator.column_types if isinstance(simulator.column_types, Mapping) else {}
-        # Counted from the end, a position is not mistaken for a column that is named by a number.
-        positions = coding.types.identifiers - len(coding.schema.names)
-        found = dict.fromkeys(positions.tolist(), "identifier")
-        simulator.set_params(column_types={**given, **found})
+    declared = table.schema.declared
+    by_position = declared.by_position | dict.fromkeys(coding.identifiers.tolist(), "identifier")
+    table = copy(table)
+    table.schema = replace(table.schema, declared=replace(declared, by_position=by_position))
+    return table
 
 
 def _possible_ks(asked: list[int], class_sizes: list[Array], notes: list[str]) -> list[int]:

@@ -18,7 +18,7 @@ from ..._utils import Array, Matrix, dense, spread_positions
 from .. import errors
 from ..closest import Closest
 from ..coding import Coding
-from ..noise import error_score
+from ..noise import split_scores
 from ..pairs import AssociationChanges, shared_bins
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
@@ -77,7 +77,7 @@ class Trials:
                 held_out = test[self.classes[test] == label]
                 if len(held_out):
                     new = self._new_cells(simulation, index, _ROWS_FOR_DISTANCES)
-                    points = self.coding.points(self.coding.real[held_out], new)
+                    points = map(self.coding.points, (self.coding.real[held_out], new))
                     by_class.append([_energy_distance(*points)])
                     weights.append(len(simulation.models[index].members))
             if not weights:
@@ -108,13 +108,11 @@ class Trials:
 
     def _variance_noise(self, members: Array) -> float:
         real = self.coding.real[members][:, self.coding.numeric]
-        return error_score(
-            0,
-            lambda a, b: errors.variance_error(real[a], real[b]),
-            len(members),
-            np.inf,
-            n_splits=_NOISE_SPLITS,
-        ).fresh
+        found, widening = split_scores(
+            errors.variance_error, real, len(members), np.inf, _NOISE_SPLITS
+        )
+        # One outlier can make a split's error huge, so the typical error is the median.
+        return widening * float(np.median(found)) if len(found) > 1 else np.nan
 
     def _simulations(self, rows: Array) -> Iterator[Simulation]:
         """One search serves every k, from the largest down. A lone row of a class is left out."""
@@ -144,7 +142,7 @@ class Trials:
             errors.variance_error(real[:, coding.numeric], new[:, coding.numeric]),
             errors.correlation_error(dense(real[:, correlated]), dense(new[:, correlated])),
             AssociationChanges.between(real_bins, new_bins).error,
-            float(np.median(Closest.among(*coding.points(real, queries)).distances)),
+            float(np.median(Closest.among(coding.points(real), coding.points(queries)).distances)),
         ]
 
 

@@ -10,7 +10,7 @@ from ..noise import STANDARD_DEVIATIONS, Score
 MOST_DETECTION_ROWS = 5_000
 # A tree needs 40 training rows for its first split.
 FEWEST_DETECTION_ROWS = 30
-# scikit-learn's limit. A category with more levels is given as its codes.
+# scikit-learn's limit. Rarer levels of a category become one.
 _MOST_LEVELS = 255
 
 
@@ -26,10 +26,12 @@ def detection_auc(new: Array, holdout: Array, is_category: Array) -> Score:
     cells = np.vstack([rows[rng.choice(len(rows), size, replace=False)] for rows in (new, holdout)])
     # Trees see only the order of values. As ranks, missing cells are one more value.
     ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in cells.T])
+    for index in np.flatnonzero(is_category):
+        ranks[:, index] = _by_frequency(ranks[:, index], rng)
     model = HistGradientBoostingClassifier(
         learning_rate=0.2,
         max_iter=50,
-        categorical_features=is_category & (ranks.max(axis=0) < _MOST_LEVELS),
+        categorical_features=is_category,
         early_stopping=False,
         random_state=0,
     )
@@ -45,3 +47,10 @@ def detection_auc(new: Array, holdout: Array, is_category: Array) -> Score:
         )
     # By chance an AUC has the variance 1 / (6 size). Folds that share rows can nearly double it.
     return Score(float(scores.mean()), 0.5, 0.5 + STANDARD_DEVIATIONS * (3 * size) ** -0.5)
+
+
+def _by_frequency(codes: Array, rng: np.random.Generator) -> Array:
+    """Renumber levels, since their codes tell in which table each was first seen."""
+    counts = np.bincount(codes)
+    places = np.argsort(np.argsort(rng.random(len(counts)) - counts))
+    return np.minimum(places, _MOST_LEVELS - 1)[codes]

@@ -14,14 +14,14 @@ from ..._utils import (
     legend_below,
     new_axes,
 )
-from .findings import Findings, most_distant
+from ..rendering import shortened
+from .findings import Findings, worst_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS = 20
 _LABELLED_PAIRS = 3
-_LONGEST_NAME = 28
 
 
 def draw_report(report: Findings, axes: Panels | None) -> Panels:
@@ -34,7 +34,9 @@ def draw_report(report: Findings, axes: Panels | None) -> Panels:
 
 def _draw_columns(report: Findings, ax: "Axes") -> None:
     compared = [column for column in report.columns if column.kind != "identifier"]
-    columns = most_distant(compared, _MOST_COLUMNS)
+    columns = compared
+    if len(compared) > _MOST_COLUMNS:
+        columns = [one for one in worst_columns(report) if one.kind != "identifier"][:_MOST_COLUMNS]
     places = np.arange(len(columns))
     changes = np.array([100 * (column.variance_ratio - 1) for column in columns])
     distances = [100 * column.distance for column in columns]
@@ -50,10 +52,10 @@ def _draw_columns(report: Findings, ax: "Axes") -> None:
     ax.axvline(0, color=GUIDE_COLOR, linewidth=1)
     low, high = ax.get_xlim()
     ax.set_xlim(min(low, -10 * has_variances), max(high, 10))
-    ax.set_yticks(places, [_shortened(column.name) for column in columns], parse_math=False)
+    ax.set_yticks(places, [shortened(column.name) for column in columns], parse_math=False)
     ax.set_ylim(max(1, len(columns)) - 0.4, -0.6)
     is_all = len(columns) == len(compared)
-    ax.set_title("Columns" if is_all else f"The {len(columns)} most distant columns")
+    ax.set_title("Columns" if is_all else f"The {len(columns)} most changed columns")
     ax.set_xlabel("% (0 is unchanged)")
     legend_below(ax)
 
@@ -69,7 +71,7 @@ def _draw_pairs(report: Findings, ax: "Axes") -> None:
     # Names beside the points would cover each other, so the points get numbers.
     for number, pair in enumerate(report.worst_pairs[:_LABELLED_PAIRS], 1):
         place = pair.real, pair.synthetic
-        label = f"{number}: {_shortened(pair.first)} and {_shortened(pair.second)}"
+        label = f"{number}: {shortened(pair.first)} and {shortened(pair.second)}"
         ax.scatter(*place, s=60, facecolor="none", edgecolor="black", label=label, clip_on=False)
         offset = [(5, 6), (8, -3), (-11, 6)][number - 1]
         ax.annotate(str(number), place, offset, textcoords="offset points")
@@ -92,8 +94,3 @@ def _draw_novelty(report: Findings, ax: "Axes") -> None:
     ax.set(title="Novelty", xlabel="standardized distance to the closest real row")
     ax.set(ylabel="% of rows within that distance", ylim=(0, 100))
     legend_below(ax)
-
-
-def _shortened(name: object) -> str:
-    text = str(name)
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."

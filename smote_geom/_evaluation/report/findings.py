@@ -41,11 +41,28 @@ class PairFidelity:
     synthetic: float
 
 
+@dataclass(frozen=True)
+class EffectFidelity:
+    """A coefficient in each table, from regressing ``outcome`` on all other columns.
+
+    A number enters as its rank from 0 to 1, and a level as a dummy. So 0.1 for a level moves a
+    numeric outcome by ten percentiles. If ``is_adjusted`` is false, the other columns were left
+    out, because the change only shows without them.
+    """
+
+    outcome: str
+    predictor: str
+    real: float
+    synthetic: float
+    is_adjusted: bool
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Findings:
     """The figures that :class:`FidelityReport` describes, apart from how they are shown."""
 
     flagged: list[str]
+    culprits: dict[str, list[tuple[object, ...]]]
     fresh: dict[str, float]
     limits: dict[str, float]
     n_real: int
@@ -55,6 +72,7 @@ class Findings:
     variance_kept: float
     correlation_error: float
     association_error: float
+    effects_kept: float
     distribution_error: float
     missing_error: float
     detection_auc: float
@@ -64,11 +82,14 @@ class Findings:
     category_copies: float
     near_copies: float
     repeated_identifiers: float
+    repeated_rare_values: float
     closest_real_distance: float
     real_spacing: float
     closer_to_training: float
+    membership_auc: float
     columns: list[ColumnFidelity]
     worst_pairs: list[PairFidelity]
+    worst_effects: list[EffectFidelity]
     links: dict[str, float]
     real_correlations: Array
     synthetic_correlations: Array
@@ -81,7 +102,15 @@ class Findings:
     notes: list[str]
 
 
-def most_distant(columns: list[ColumnFidelity], count: int) -> list[ColumnFidelity]:
-    if len(columns) <= count:
-        return columns
-    return sorted(columns, key=lambda c: 0 if math.isnan(c.distance) else -c.distance)[:count]
+def worst_columns(findings: Findings) -> list[ColumnFidelity]:
+    """All columns: those that fail a test of their own first, and then the most distant."""
+    failed = [
+        names[0] for found in findings.culprits.values() for names in found if len(names) == 1
+    ]
+
+    def badness(column: ColumnFidelity) -> tuple[bool, float]:
+        distance = 0 if math.isnan(column.distance) else column.distance
+        gaps = abs(column.synthetic_missing - column.real_missing)
+        return column.name in failed, max(distance, gaps)
+
+    return sorted(findings.columns, key=badness, reverse=True)

@@ -1,9 +1,10 @@
-"""How much new rows give away: copies, repeated identifiers, and closeness to real rows."""
+"""How much new rows give away: copies, and closeness to real rows."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 
 from ..._neighbors import ExactNeighbors
 from ..._utils import Array, Matrix
@@ -36,7 +37,8 @@ def match_counts(cells: Array, n_real: int) -> tuple[Array, Array]:
 def exact_copies(cells: Array, n_real: int) -> Score:
     if not cells.shape[1]:
         return Score()
-    return share_score(*(counts > 0 for counts in match_counts(cells, n_real)))
+    new_counts, real_counts = match_counts(cells, n_real)
+    return share_score(new_counts > 0, real_counts > 0)
 
 
 def category_copies(categories: Array, n_real: int) -> Score:
@@ -52,16 +54,6 @@ def category_copies(categories: Array, n_real: int) -> Score:
         new_counts == 1, match_counts(np.vstack([real, shuffled]), n_real)[0] == 1
     )
     return replace(score, limit=max(score.limit, by_accident.limit))
-
-
-def repeated_identifiers(identifiers: Array, n_real: int) -> Score:
-    if not identifiers.shape[1]:
-        return Score()
-    repeats = np.zeros(len(identifiers), bool)
-    for column in identifiers.T:
-        new_counts, real_counts = match_counts(column[:, None], n_real)
-        repeats |= (np.append(real_counts, new_counts) > 0) & ~np.isnan(column)
-    return share_score(repeats[n_real:], repeats[:n_real])
 
 
 def real_spacings(real: Matrix) -> Array:
@@ -100,6 +92,21 @@ def closer_to_training(to_real: Closest, real: Matrix, holdout: Matrix) -> Score
     # On this scale, copying a share f of the rows gives (1 + f) / 2, whatever the sizes.
     value, limit = np.interp([shares.mean(), limit], [0, chance, 1], [0, 0.5, 1]).tolist()
     return Score(value, 0.5, max(limit, 0.5 + _HARMLESS_SHARE))
+
+
+def membership_auc(real: Matrix, new: Matrix, holdout: Matrix) -> Score:
+    """How well the distance to the nearest new row tells real rows from held-out ones.
+
+    This looks from the real rows' side, so it sees many of them each given away by one new row,
+    however many other new rows are far from all.
+    """
+    of_real, of_holdout = (Closest.among(new, rows).distances for rows in (real, holdout))
+    n_real, n_holdout = len(of_real), len(of_holdout)
+    # Equal distances may differ in their last digits.
+    ranks = rankdata(np.concatenate([of_real, of_holdout]).astype(np.float32))
+    auc = (ranks[n_real:].mean() - (n_holdout + 1) / 2) / n_real
+    noise = STANDARD_DEVIATIONS * np.sqrt((1 / n_real + 1 / n_holdout) / 12)
+    return Score(float(auc), 0.5, float(0.5 + max(_HARMLESS_SHARE, noise)))
 
 
 def _real_share_of_ties(queries: Matrix, real: Matrix, holdout: Matrix) -> Array:

@@ -19,8 +19,13 @@ class FidelityReport(Findings):
     verdict : str
     flagged : list of str
         The names of the measures that are worse than sampling noise explains.
+    culprits : dict
+        For flagged measures, what fails a test of its own, the worst first: tuples of one
+        column's name, of a pair's names, or of the names in a link.
     fresh, limits : dict
-        For each measure: what as many fresh real rows would score, and where noise ends.
+        For each measure: what as many fresh real rows would score, and where noise ends. A
+        measure is flagged if it is beyond its limit or has a culprit. The two measures of
+        repeats are only tested column by column, and have no limit.
     n_real, n_synthetic, n_holdout : int
     variance_error : float
         The mean over numeric columns of ``|synthetic variance / real variance - 1|``.
@@ -31,6 +36,9 @@ class FidelityReport(Findings):
     association_error : float
         The same for associations, which cover columns of all types. A rise within what the real
         rows show by chance counts as no change.
+    effects_kept : float
+        Each column, as ranks or dummies, is regressed on all the others. This is the median of
+        ``synthetic coefficient / real coefficient`` where the real ``|t|`` exceeds 4.
     distribution_error : float
         The mean over columns of their ``distance``.
     missing_error : float
@@ -46,15 +54,23 @@ class FidelityReport(Findings):
         one, and that are as close to one as only 5% of real rows are to another.
     repeated_identifiers : float
         The share of synthetic rows with a real row's identifier.
+    repeated_rare_values : float
+        The share of synthetic rows with a value that one to four real rows hold, in the column
+        where that most exceeds what fresh rows would score. Identifiers are left out.
     closest_real_distance, real_spacing : float
         The median standardized distance to the closest real row, from a synthetic row and
         from another real row.
     closer_to_training : float
         With a holdout: the share of synthetic rows that are nearer to ``real`` than to it,
         corrected so that chance gives 0.5 whatever the sizes.
+    membership_auc : float
+        With a holdout: the ROC AUC with which the distance to the nearest synthetic row tells
+        rows of ``real`` from held-out ones.
     columns : list of ColumnFidelity
     worst_pairs : list of PairFidelity
-        Up to five pairs whose association changed most, the worst first.
+        Up to five pairs: the flagged ones, then those whose association changed most.
+    worst_effects : list of EffectFidelity
+        Up to five coefficients: the flagged ones, then the clear ones that changed most.
     links : dict
         Each link's description, and the share of synthetic rows that break it.
     real_correlations, synthetic_correlations : ndarray of shape (n_numeric, n_numeric)
