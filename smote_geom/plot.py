@@ -94,7 +94,7 @@ def plot_geometry(
     if len(others := np.setdiff1d(np.arange(len(real)), sampled)):
         scatter(points[some(others)], c="#AAAAAA", s=16, marker="x", label="other real rows")
     if len(provenance):
-        new = read_table(output, real.schema.is_category).take(
+        new = read_table(output, real.schema.is_category, spellings=real.schema.spellings).take(
             some(np.flatnonzero(provenance.is_synthetic))
         )
         scatter(project(new), c=NEW_COLOR, s=9, zorder=3, label="new rows")

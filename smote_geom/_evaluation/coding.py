@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import chain
 from numbers import Number
@@ -9,9 +10,19 @@ from numbers import Number
 import numpy as np
 from scipy import sparse
 
-from .._io import Column, DenseTable, Schema, SparseTable, Table, to_floats
+from .._io import (
+    Column,
+    DeclaredTypes,
+    DenseTable,
+    Schema,
+    SparseTable,
+    Table,
+    read_spellings,
+    to_floats,
+    with_spellings,
+)
 from .._space import MemorySource, SearchSpace, fit_space
-from .._structure import ColumnTypes, Variables, flags_on, variable_name
+from .._structure import IDENTIFIER, ColumnTypes, Variables, flags_on, variable_name
 from .._utils import Array, Matrix, Workers, cached_property, dense
 from .rendering import label_of
 
@@ -25,7 +36,8 @@ class Coding:
     Attributes
     ----------
     schema, types
-        Those of the real table.
+        Those of the real table. An identifier that repeats is no category here, since its
+        stand-ins would all be unseen levels.
     real : matrix of shape (n_real, n_columns)
     identifiers, compared : ndarray
         The positions of the identifiers, and of all other columns.
@@ -34,8 +46,10 @@ class Coding:
     """
 
     def __init__(self, real: Table, types: ColumnTypes) -> None:
-        self.schema, self.types = real.schema, types
-        self.identifiers = types.identifiers
+        self.identifiers = types.renamed
+        codes = types.codes.copy()
+        codes[self.identifiers] = IDENTIFIER
+        self.schema, self.types = real.schema, replace(types, codes=codes)
         self.compared = np.delete(np.arange(len(types.codes)), self.identifiers)
         self.numeric = np.intersect1d(self.compared, real.schema.numeric)
         self._real_table = real
@@ -43,8 +57,12 @@ class Coding:
         self.real = self.cells(real)
 
     def cells(self, table: Table) -> Matrix:
-        """The result is sparse only if this table and the real one are."""
+        """Take a table that was read with no spellings of its own.
+
+        The result is sparse only if this table and the real one are.
+        """
         schema, positions = self.schema, _matching_positions(self.schema, table.schema)
+        table = self._with_text_read(table, positions)
         table.check_and_find_missing(Workers())
         if schema.storage == table.schema.storage == "sparse":
             return table.numbers(positions).astype(np.float64)
@@ -100,9 +118,29 @@ class Coding:
             return f"{name} = {level}"
         return f"{name} = {row[position]:g}"
 
+    def _with_text_read(self, table: Table, positions: Array) -> Table:
+        """Read text as the real column is read, or by its own spelling if that has none."""
+        schema, wanted = self.schema, {}
+        for index in schema.numeric[table.schema.is_category[positions[schema.numeric]]].tolist():
+            levels = table.column(positions[index]).levels()[1]
+            is_text = any(isinstance(level, str) for level in levels)
+            if is_text and index not in schema.spellings and not self._is_blank(index):
+                wanted[int(positions[index])] = str(schema.kinds[index])
+        if wanted:
+            table = copy(table)
+            table.schema = replace(
+                table.schema, declared=DeclaredTypes(wanted, infers_others=False)
+            )
+            table = read_spellings(table)
+        spellings = {int(positions[index]): one for index, one in schema.spellings.items()}
+        return with_spellings(table, spellings)
+
+    def _is_blank(self, index: int) -> bool:
+        return bool(np.isnan(self._real_table.column(index).floats()).all())
+
     def _values_of_levels(self, index: int, table: Table, position: int) -> Array:
         """Read a real number or time where another table stores it as a category, or is blank."""
-        if np.isnan(self._real_table.column(index).floats()).all():
+        if self._is_blank(index):
             # A blank real column is of no kind, and all levels are unseen ones.
             return self._numbering(index).numbers(table.column(position))
         codes, levels = table.column(position).levels()

@@ -54,8 +54,11 @@ def test_mixed_tables_in_different_containers_and_orders():
     assert_allclose(report.real_correlations, real[["x", "z"]].corr())
     with pytest.raises(ValueError, match=r"do not pair up in the columns \['z'\]"):
         fidelity_report(real, new.drop("z"))
+    assert repr(fidelity_report(real, new.cast({"x": pl.String}))) == repr(report)
+    with pytest.raises(ValueError, match="'x' of synthetic cannot be read as 'number'"):
+        fidelity_report(real, new.with_columns(x="c"))
     with pytest.raises(ValueError, match="'x' is a number in real but a category"):
-        fidelity_report(real, new.cast({"x": pl.String}))
+        fidelity_report(real, new.with_columns(x=datetime.time(9)))
 
 
 def test_names_stay_text():
@@ -274,3 +277,24 @@ def test_membership_auc_equals_its_definition(rng):
     # Half the real rows are given away, by too few new rows to show from their side.
     assert "membership_auc" in report.flagged
     assert not {"closer_to_training", "near_copies"} & set(report.flagged)
+
+
+def test_text_is_read_by_the_real_spelling(rng):
+    pd = pytest.importorskip("pandas")
+
+    def table(n_days):
+        days = pd.to_datetime(
+            {"year": 2020, "month": rng.integers(1, 13, 300), "day": rng.integers(1, n_days, 300)}
+        )
+        return pd.DataFrame({"day": days, "amount": rng.uniform(1, 900, 300).round(2)})
+
+    def as_text(frame):
+        amounts = frame.amount.map("{:.2f}".format)
+        return pd.DataFrame({"amount": amounts, "day": frame.day.dt.strftime("%d/%m/%Y")})
+
+    # On their own, the new days could as well be months.
+    real, new = table(29), table(13)
+    expected = fidelity_report(real[["amount", "day"]], new).columns
+    assert [column.kind for column in expected] == ["number", "time"]
+    assert fidelity_report(as_text(real), as_text(new)[["day", "amount"]]).columns == expected
+    assert fidelity_report(as_text(real), new).columns == expected

@@ -102,6 +102,32 @@ def test_repeats_equal_their_definitions(real, new):
     assert "Some new rows have a real identifier" in " ".join(repr(report).split())
 
 
+def test_a_renumbered_day_is_named(rng):
+    real, new = (
+        pd.DataFrame({"day": np.arange(365), "sales": np.arange(365) + 9 * rng.normal(size=365)})
+        for _ in range(2)
+    )
+    report = fidelity_report(real, new.assign(day=new.day + 365))
+    assert report.verdict.startswith("The new rows leave the real range ('day')")
+
+
+def test_identifiers_that_repeat(rng):
+    def orders(customers):
+        emails = [f"{number}@example.org" for number in rng.permutation(np.repeat(customers, 4))]
+        return pd.DataFrame({"email": emails, "price": rng.normal(size=len(emails))})
+
+    real = orders(np.arange(150))
+    with pytest.warns(UserWarning, match="identifiers"):
+        stand_ins = SmoteSimulator(random_state=0).fit(real).sample(600).email
+    report = fidelity_report(real, orders(np.arange(150)).assign(email=stand_ins))
+    assert (report.flagged, report.repeated_identifiers) == ([], 0)
+    copied = orders(np.arange(150)).assign(email=rng.choice(real.email, 600))
+    assert fidelity_report(real, copied).culprits == {"repeated_identifiers": [("email",)]}
+    # Other orders of the same customers are fresh rows.
+    both = orders(np.arange(300))
+    assert fidelity_report(both[:600], both[600:]).flagged == []
+
+
 def test_a_fresh_panel_passes(rng):
     country = np.repeat(np.arange(150), 20)
     panel = pd.DataFrame(

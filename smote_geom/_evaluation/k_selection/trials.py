@@ -127,7 +127,9 @@ class Trials:
 
     def _new_cells(self, simulation: Simulation, index: int, size: int) -> Matrix:
         rows = simulation.build_lattice(index, size, self.simulator._workers())
-        return self.coding.cells(read_table(rows, self.table.schema.is_listed.tolist()))
+        return self.coding.cells(
+            read_table(rows, self.table.schema.is_listed.tolist(), spellings={})
+        )
 
     def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:
         coding, real = self.coding, self.coding.real[members]

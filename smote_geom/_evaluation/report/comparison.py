@@ -65,8 +65,8 @@ def fidelity_report(
     """
     tables = [
         read_table(real, categorical_features, "real", column_types),
-        read_table(synthetic, None, "synthetic"),
-        *([] if holdout is None else [read_table(holdout, None, "holdout")]),
+        read_table(synthetic, None, "synthetic", spellings={}),
+        *([] if holdout is None else [read_table(holdout, None, "holdout", spellings={})]),
     ]
     schema = tables[0].schema
     check_covariance_fits(len(schema.numeric))
