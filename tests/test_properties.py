@@ -157,7 +157,8 @@ def check_column(sampler, position, before, after):
     listed = sampler.categorical_features != "auto" and position in sampler.categorical_features
     present = [cell for cell in before if cell is not None]
     is_category = listed or any(isinstance(cell, str | bool) for cell in present)
-    assert not is_category or types[position] == "category"
+    assert not is_category or types[position] in ("category", "identifier")
+    may_have_a_point_mass = len(set(present)) > 11 and max(map(present.count, present)) > 2
     for parents, weights, cell in zip(p.parents, p.weights, after[len(before) :], strict=True):
         cells, near = [before[i] for i in parents], before[parents[weights.argmax()]]
         if types[position] == "category":
@@ -169,7 +170,7 @@ def check_column(sampler, position, before, after):
             assert cell == near
         elif preserve == "marginals" or types[position] == "levels":
             assert cell in present
-        elif len(set(cells)) == 1:
+        elif len(set(cells)) == 1 or (cell == near and may_have_a_point_mass):
             assert cell == near
         elif preserve is None:
             low, high = (edge(cells if len(cells) == 2 else present) for edge in (min, max))

@@ -132,7 +132,7 @@ def _candidates(table: Table) -> list[int]:
     if len(schema.numeric):
         rows = spread_positions(len(table), subset.SUBSET_ROWS, _SCREENED_ROWS)
         if schema.is_matrix:
-            cells = table.take(rows).numbers()
+            cells = table.take(rows).numbers().astype(np.float64)
         else:
             cells = np.array([table.column(at).floats()[rows] for at in schema.numeric]).T
         is_day = (cells >= _FIRST_DAY) & (cells <= _LAST_DAY)

@@ -17,8 +17,9 @@ _FEWEST_SHARING_ROWS = 5
 # Where real numbers take more than this share of the possible ones, showing one says nothing.
 _DENSEST_GRID = 0.25
 _DENSITY_WINDOW = 5
-# Beside an outlier a number moves by at most so many typical gaps.
-_WIDEST_MOVE = 5
+# A number moves by at most so many typical gaps, and this share of the column's deviation. So
+# neither an outlier nor a tiny sample makes a move that shows in the statistics.
+_MOST_GAPS, _MOST_DEVIATIONS = 5, 0.002
 # In a column of repeating values, shorter numbers are codes such as postcodes and times of day.
 _SHORTEST_KEY = 100_000
 _MOST_DECIMALS = 9
@@ -89,8 +90,9 @@ class RareNumbers:
     def _windows(self) -> tuple[Array, Array]:
         """Each value may move half the way to its neighbours, and stays within the range."""
         places, gaps = self._places, np.diff(self._places)
-        least = 2 if self.step else 0
-        halves = np.clip(gaps, least, max(2 * _WIDEST_MOVE * np.median(gaps), 4 * least)) / 2
+        least = 1 if self.step else 0
+        most = min(_MOST_GAPS * np.median(gaps), _MOST_DEVIATIONS * places.std())
+        halves = np.clip(gaps / 2, least, max(most, 4 * least))
         low, high = places - np.append(halves[0], halves), places + np.append(halves, halves[-1])
         return np.maximum(low, places[0]), np.minimum(high, places[-1])
 

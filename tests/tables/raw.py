@@ -1,7 +1,5 @@
 """Columns as users have them, and every way of making new rows from them."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -43,9 +41,7 @@ def new_rows(way, X, size=1500, **parameters):
         strategy = {True: y.sum() + size}
         sampler = SAMPLERS[way](sampling_strategy=strategy, random_state=0, **parameters)
         return as_pandas(sampler.fit_resample(X, y)[0]).iloc[len(X) :].reset_index(drop=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The identifiers")
-        return as_pandas(SIMULATORS[way](**parameters).fit(X).sample(size))
+    return as_pandas(SIMULATORS[way](**parameters).fit(X).sample(size))
 
 
 def types_of(X, **parameters):

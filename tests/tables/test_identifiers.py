@@ -24,8 +24,6 @@ from .raw import (  # noqa: E402
     types_of,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:The identifiers")
-
 
 def addresses(numbers):
     return [f"secret{number}@mail.org" for number in numbers]

@@ -105,7 +105,11 @@ def test_amounts_with_a_stray_cell_are_the_same_numbers(way, mark, rng):
     read = pd.read_csv(io.StringIO(text.to_csv(index=False)))
     new = new_rows(way, read)
     assert (new.it.str.fullmatch(r"\d+\.\d\d") | (new.it == mark)).all()
-    assert_allclose(pd.to_numeric(new.it, errors="coerce"), new_rows(way, X).it, atol=0.011)
+    found, expected = pd.to_numeric(new.it, errors="coerce"), new_rows(way, X).it
+    # Rounded to cents, a mix can equal a real amount, and then moves a little.
+    is_moved = expected.round(2).isin(X.it) & (way not in ("safe_cloud", "safe_level"))
+    assert_allclose(found[~is_moved], expected[~is_moved], atol=0.0051)
+    assert_allclose(found, expected, atol=1)
 
 
 def test_numbers_in_some_stretches_and_text_in_others(rng):

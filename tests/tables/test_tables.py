@@ -267,14 +267,15 @@ def test_dtypes_come_back(make, alone, rng):
     column = make(rng.integers(10, size=N))
     frame = {pd.Series: pd.DataFrame, pl.Series: pl.DataFrame}.get(type(column), pa.table)
     X = frame({"it": column} | ({} if alone else {"x": rng.normal(size=N)}))
-    sampler = SmoteSimulator(random_state=0)
+    # So many neighbours differ enough to have values between them.
+    sampler = SmoteSimulator(k_neighbors=45, random_state=0)
     X_res, _ = sampler.fit_resample(X, Y)
     assert schema(X_res) == schema(X)
     before, after = cells(X)[0], cells(X_res)[0]
     assert after[:N] == before
     present = [cell for cell in before if cell is not None]
     assert all(cell in before or min(present) < cell < max(present) for cell in after[N:])
-    if sampler.column_types_["it"] in ("continuous", "whole") and not alone:
+    if sampler.column_types_["it"] != "category" and len(set(present)) > 2:
         p = sampler.provenance_
         rows = zip(after[N:], p.base, p.neighbor, strict=True)
         assert any(cell not in (before[base], before[other]) for cell, base, other in rows)
