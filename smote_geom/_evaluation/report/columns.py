@@ -110,6 +110,7 @@ class ColumnComparison:
             for index in np.flatnonzero(is_changed).tolist()
         }
         failed = failures(surprises, len(numeric))
+        failed.sort(key=lambda at: min(moments[2:, at]) / max(moments[2:, at]))
         self.scores["variance_error"] = replace(
             self._score(errors.variance_error, numeric, _HARMLESS_VARIANCE_ERROR),
             culprits=self._named(failed),

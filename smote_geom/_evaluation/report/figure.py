@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS = 20
-_LABELLED_PAIRS = 3
+_LABELLED_PAIRS, _MOST_LINES = 3, 50
 
 
 def draw_report(report: Findings, axes: Panels | None) -> Panels:
@@ -33,19 +33,31 @@ def draw_report(report: Findings, axes: Panels | None) -> Panels:
 
 
 def _draw_columns(report: Findings, ax: "Axes") -> None:
-    compared = [column for column in report.columns if column.kind != "identifier"]
+    # An identifier is compared only by its gaps.
+    compared = [
+        column
+        for column in report.columns
+        if column.kind != "identifier" or column.real_missing != column.synthetic_missing
+    ]
     columns = compared
     if len(compared) > _MOST_COLUMNS:
-        columns = [one for one in worst_columns(report) if one.kind != "identifier"][:_MOST_COLUMNS]
+        columns = [one for one in worst_columns(report) if one in compared][:_MOST_COLUMNS]
     places = np.arange(len(columns))
-    changes = np.array([100 * (column.variance_ratio - 1) for column in columns])
-    distances = [100 * column.distance for column in columns]
-    has_variances = np.isfinite(changes).any()
-    if has_variances:
-        ax.barh(places - 0.2, changes, 0.4, color=NEW_COLOR, label="change of variance")
-    label = "distance between distributions"
-    bars = ax.barh(places + 0.2 * has_variances, distances, 0.4, color=SECOND_COLOR, label=label)
-    if not has_variances:
+    # One wild column would squeeze the others.
+    variances = np.minimum([100 * (column.variance_ratio - 1) for column in columns], 100)
+    gaps = np.array([100 * (column.synthetic_missing - column.real_missing) for column in columns])
+    has_variances = bool(np.isfinite(variances).any())
+    cut = ", cut at 100" * bool((variances == 100).any())
+    series = [
+        *[(variances, NEW_COLOR, f"change of variance{cut}")] * has_variances,
+        *[(gaps, REAL_COLOR, "change of missing cells")] * bool(gaps.any()),
+        ([100 * one.distance for one in columns], SECOND_COLOR, "distance between distributions"),
+    ]
+    height = 0.8 / len(series)
+    for index, (values, color, label) in enumerate(series):
+        middles = places - 0.4 + (index + 0.5) * height
+        bars = ax.barh(middles, values, height, color=color, label=label)
+    if len(series) == 1:
         # Bars of length 0 would leave the panel looking empty.
         ax.bar_label(bars, fmt="%.1f", padding=3)
         ax.margins(x=0.12)
@@ -67,11 +79,14 @@ def _draw_pairs(report: Findings, ax: "Axes") -> None:
     ax.plot([0, end], [0, end], color=GUIDE_COLOR, linewidth=1)
     changes = report.association_changes[upper]
     ax.scatter(real, new, s=18, c=np.where(changes > 0, NEW_COLOR, FAINT_COLOR), clip_on=False)
-    ax.vlines(real, new, new - np.sign(new - real) * changes, color=NEW_COLOR, linewidth=0.8)
+    # With more lines than this, they would cover the points.
+    lined = np.argsort(-changes)[:_MOST_LINES]
+    allowed = new - np.sign(new - real) * changes
+    ax.vlines(real[lined], new[lined], allowed[lined], color=NEW_COLOR, linewidth=0.8)
     # Names beside the points would cover each other, so the points get numbers.
     for number, pair in enumerate(report.worst_pairs[:_LABELLED_PAIRS], 1):
         place = pair.real, pair.synthetic
-        label = f"{number}: {shortened(pair.first)} and {shortened(pair.second)}"
+        label = f"{number}: {shortened(pair.first, 20)} and {shortened(pair.second, 20)}"
         ax.scatter(*place, s=60, facecolor="none", edgecolor="black", label=label, clip_on=False)
         offset = [(5, 6), (8, -3), (-11, 6)][number - 1]
         ax.annotate(str(number), place, offset, textcoords="offset points")
@@ -86,11 +101,11 @@ def _draw_pairs(report: Findings, ax: "Axes") -> None:
 def _draw_novelty(report: Findings, ax: "Axes") -> None:
     curves = (
         (report.distance_percentiles, NEW_COLOR, "new rows (to the left: less new)"),
-        (report.spacing_percentiles, REAL_COLOR, "real rows, to the closest other one"),
+        (report.spacing_percentiles, REAL_COLOR, "real rows, to another one"),
     )
     for distances, color, label in curves:
         # The last percentile is the largest outlier, which would squeeze the rest.
         ax.plot(distances[:100], range(100), color=color, label=label, linewidth=2)
-    ax.set(title="Novelty", xlabel="standardized distance to the closest real row")
+    ax.set(title="Novelty", xlabel="distance to the closest real row")
     ax.set(ylabel="% of rows within that distance", ylim=(0, 100))
     legend_below(ax)

@@ -119,7 +119,9 @@ def report_verdict(report: Findings) -> str:
     def faults(names: list[str]) -> list[str]:
         return [_fault(report, name) for name in names if name in report.flagged]
 
-    changes = faults(_distinct_changes(report))[:_MOST_FAULTS]
+    changes = faults(_distinct_changes(report))
+    if len(changes) > _MOST_FAULTS:
+        changes[_MOST_FAULTS:] = ["differ in other ways"]
     leaks = faults(list(_CLOSENESS))[:1] + faults(list(_IDENTITY))
     if not changes and not leaks:
         if min(report.n_real, report.n_synthetic) < _FEWEST_ROWS_FOR_A_PASS:
@@ -223,6 +225,8 @@ def report_page(report: Findings) -> Page:
 
 def _advice(report: Findings) -> list[str]:
     notes = ["Fresh is what as many fresh real rows would score."]
+    if report.culprits:
+        notes.append("Figures are for the whole table, and what is named failed a test of its own.")
     if report.flagged:
         notes.append("For a stand-in table, try TableSimulator().fit(real).sample(n).")
     if report.repeated_identifiers > 0 and "repeated_identifiers" not in report.flagged:
@@ -251,7 +255,7 @@ def _passed_grid(report: Findings, names: list[str]) -> Grid:
     cells, half = [_figures(report, name) for name in names], -(-len(names) // 2)
     lines = zip_longest(cells[:half], cells[half:], fillvalue=[""] * 3)
     header = [
-        "Within noise",
+        "Not flagged",
         "New",
         "Fresh",
         "",
