@@ -23,7 +23,6 @@ _SPLITS = 16
 # have little noise, and the harmless excess decides.
 _FEWEST_MORE_SPLITS, _MOST_SPLITS, _MOST_CELLS = 64, 500, 10_000_000
 _DEVIATIONS_OF_A_CLOSE_CALL = 3.0, 10.0
-_DEVIATIONS_OF_SPLITS = 3.5
 
 
 @dataclass(frozen=True)
@@ -122,11 +121,14 @@ class _Scale:
     back: Callable[[Array], Array]
     centre: float
     doubtful_excess: float
+    n_deviations: float
 
 
-_ERRORS = _Scale(np.sqrt, np.square, centre=0, doubtful_excess=0.1)
+_ERRORS = _Scale(
+    np.sqrt, np.square, centre=0, doubtful_excess=0.1, n_deviations=STANDARD_DEVIATIONS
+)
 # A median of a few ratios jumps when one of them changes places.
-_RATIOS = _Scale(_loss, _loss, centre=1, doubtful_excess=np.inf)
+_RATIOS = _Scale(_loss, _loss, centre=1, doubtful_excess=np.inf, n_deviations=3.5)
 
 
 def _permutation_test(
@@ -158,7 +160,7 @@ def _permutation_test(
         is_close = near * deviation < excess <= max(far * deviation, scale.doubtful_excess)
         if not is_close or n_affordable < _FEWEST_MORE_SPLITS:
             break
-    limit = max(mean + _DEVIATIONS_OF_SPLITS * deviation, noise.max())
+    limit = max(mean + scale.n_deviations * deviation, noise.max() + deviation / 2)
     return value, scores, float(scale.back(limit))
 
 
