@@ -19,9 +19,13 @@ def steps_of(sampler: object) -> list[BaseEstimator]:
 
 def check_only_samplers(steps: list[BaseEstimator]) -> None:
     for step in steps:
+        if isinstance(step, type) or not (hasattr(step, "fit_resample") or hasattr(step, "fit")):
+            raise ValueError(
+                f"sampler must hold sampler objects, such as SafeCloudSampler(). Got {step!r}."
+            )
         if not hasattr(step, "fit_resample"):
             raise ValueError(
-                f"sampler is a pipeline with the step {step!r}, which is no sampler. Prediction "
+                f"sampler has the step {step!r}, which is no sampler. Prediction "
                 "skips the sampler, so it would see other columns than training did. Move that "
                 "step out: make_pipeline(transformer, ResampledClassifier(sampler, estimator)), "
                 "or into the estimator if it should run after resampling."

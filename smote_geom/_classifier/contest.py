@@ -138,7 +138,7 @@ def verdict(plain: Entry, best: Entry | None, final: Entry, blend: float) -> str
     compared = final if blend else best
     gain, error = compared.gain_over(plain)
     change = (
-        f"average precision from {plain.average_precision:.3f} to "
+        f"out-of-fold average precision from {plain.average_precision:.3f} to "
         f"{compared.average_precision:.3f} ({gain:+.3f} ± {MARGIN * error:.3f})"
     )
     if not blend:

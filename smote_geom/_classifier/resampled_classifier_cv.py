@@ -342,10 +342,12 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 def _read(X: Any, y: Any, sample_weight: Any, fit_parameters: dict[str, Any]) -> RealRows:
     if y is None:
         raise ValueError("ResampledClassifierCV requires y to be passed, but the target y is None.")
-    [X], y = indexable(X), column_or_1d(y, warn=True)
+    [X] = indexable(X)
     n_rows = length_of(X) or 0
     # It says which label is missing, or that X and y differ in length.
     read_target(y, n_rows)
+    # By itself, column_or_1d turns pandas' nullable labels into floats.
+    y = column_or_1d(np.asarray(y), warn=True)
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

@@ -85,10 +85,10 @@ def metric_of(scoring: Any, tested: RealRows, rare: int, parameters: dict[str, A
 def _f1(tested: RealRows, scored: list[int] | slice) -> Metric:
     """Hundreds of calls to scikit-learn's scorer would take longer than a small model's fits."""
     n_classes = len(tested.classes)
-    cells = tested.codes * n_classes
+    cells, weights = tested.codes * n_classes, tested.weights
 
     def metric(predicted: Array) -> float:
-        counts = np.bincount(cells + predicted, tested.weights, n_classes**2)
+        counts = np.bincount(cells + predicted, weights, n_classes**2)
         confusion = counts.reshape(n_classes, n_classes)
         return float((2 * confusion.diagonal() / (confusion + confusion.T).sum(0))[scored].mean())
 

@@ -358,6 +358,12 @@ def test_raw_frames(library, binary, rng):
         tuned(encoded()).fit(X, y)
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), ("category", "i")])
+def test_pandas_labels_keep_their_kind(dtype, kind, binary):
+    X, y = binary[0], pytest.importorskip("pandas").Series(binary[1]).astype(dtype)
+    assert tuned(sampler=None).fit(X, y).predict(X).dtype.kind == kind
+
+
 def test_plot_shows_the_results(binary):
     pytest.importorskip("matplotlib")
     from matplotlib.figure import Figure
@@ -380,6 +386,8 @@ def test_plot_shows_the_results(binary):
         ({"k_values": []}, "k_values must hold positive integers"),
         ({"k_values": [3], "sampler": TomekLinks()}, "no sampler has k_neighbors"),
         ({"sampler": [StandardScaler()]}, "no sampler"),
+        ({"sampler": SafeCloudSampler}, "must hold sampler objects"),
+        ({"sampler": ["smote"]}, "must hold sampler objects"),
         ({"cv": 1}, "'cv' parameter"),
         ({"cv": []}, "cv gave no fold"),
     ],
