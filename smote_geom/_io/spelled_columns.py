@@ -176,7 +176,7 @@ def _text_spellings(texts: list[str], declared: str | None) -> list[Spelling]:
     for plain in _plain_spellings(texts, declared):
         if _fits(plain, texts, declared):
             return [plain]
-    if declared == "number" or not any(sum(map(str.isdigit, text)) > 3 for text in examples):
+    if declared == "number" or not any(sum(map(str.isdigit, text)) > 2 for text in examples):
         return []
     spellings = [formatted_like(texts, format) for format in guessed_formats(examples)]
     fitting = [one for one in spellings if _fits(one, texts, declared)]

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from itertools import islice
+from itertools import islice, product
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -22,6 +22,7 @@ _AMOUNT = re.compile(
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?)?")
 _UTC_OFFSET = re.compile(r"(Z|[-+]\d\d(:?\d\d)?)$")
+_SHORT_YEAR = re.compile(r"^(\w{1,3}([-/ ])\w+\2)(\d\d)(?=$| )")
 _ANY_DAY = "1970-01-01T"
 _EXAMPLES = 200
 
@@ -80,6 +81,7 @@ class IsoTime:
     separator: str = "T"
     suffix: str = ""
     implied_day: str = ""
+    has_short_hours: bool = False
     kind: ClassVar[Kind] = "time"
 
     def parse(self, cells: Sequence[object]) -> Array:
@@ -94,9 +96,11 @@ class IsoTime:
     def write(self, values: Array) -> list[str]:
         texts = np.datetime_as_string(values, self.unit).tolist()  # type: ignore[call-overload]
         start = len(self.implied_day)
-        return [text[start:].replace("T", self.separator) + self.suffix for text in texts]
+        texts = [text[start:].replace("T", self.separator) + self.suffix for text in texts]
+        return [text.removeprefix("0") for text in texts] if self.has_short_hours else texts
 
     def as_iso(self, text: str) -> str:
+        text = f"0{text}" if text[1:2] == ":" else text
         text = self.implied_day + text.removesuffix(self.suffix).replace(self.separator, "T")
         return text if _ISO_TIME.fullmatch(text) else "NaT"
 
@@ -153,7 +157,8 @@ def iso_times_like(texts: Sequence[str]) -> Iterator[Spelling]:
     if example.isdigit():
         yield DigitDate()
     separator, suffix = " " if " " in example else "T", "Z" if example.endswith("Z") else ""
-    spelling = IsoTime("D", separator, suffix, "" if "-" in example else _ANY_DAY)
+    has_short_hours = any(text[1:2] == ":" for text in texts)
+    spelling = IsoTime("D", separator, suffix, "" if "-" in example else _ANY_DAY, has_short_hours)
     time = _time_or_nat(spelling.as_iso(example))
     if not np.isnat(time):
         yield replace(spelling, unit=np.datetime_data(time.dtype)[0])
@@ -165,18 +170,17 @@ def guessed_formats(texts: Sequence[str]) -> list[str]:
         return []
     from pandas.tseries.api import guess_datetime_format
 
-    with warnings.catch_warnings(action="ignore"):
-        guesses = {
-            guess_datetime_format(text, dayfirst=day_first)
-            for text in texts
-            for day_first in (False, True)
-        }
-    # A lone year or a run of digits is no evidence, and nobody writes the year and then the day.
-    return sorted(
-        guess
-        for guess in guesses - {None}
-        if re.search(r"%[mbB]", guess) and "%Y" in guess and not re.search(r"%Y.?%d|%\w%\w%", guess)
-    )
+    formats = set()
+    for text, day_first in product(texts, (False, True)):
+        # pandas guesses only at years of four digits.
+        spelled_out = _SHORT_YEAR.sub(r"\g<1>20\3", text)
+        with warnings.catch_warnings(action="ignore"):
+            guess = guess_datetime_format(spelled_out, dayfirst=day_first) or ""
+        # Nobody writes the year and then the day, and a run of digits is no evidence.
+        is_date = "%Y" in guess and re.search(r"%[bB]|%d.*%m|%m.*%d", guess)
+        if is_date and not re.search(r"^%Y.?%d|%\w%\w%", guess):
+            formats.add(guess if spelled_out == text else guess.replace("%Y", "%y"))
+    return sorted(formats)
 
 
 def formatted_like(texts: Sequence[str], format: str) -> FormattedTime:

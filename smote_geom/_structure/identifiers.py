@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from scipy.special import stdtrit
 from scipy.stats import rankdata
 
 from .._io import Column, Table
@@ -17,21 +18,24 @@ _DISTINCT_SHARE_OF_NAMES = 0.8
 _EXPECTED_REPEATS = 10
 _DENSITY_WINDOW = 8
 _COMPARED_ROWS, _COMPARED_COLUMNS = 4_000, 200
-_CLEAR_T_STATISTIC = 5
+# The chance that an identifier seems to go with any of the other columns
+_FALSE_ALARMS = 0.005
 
-_OWNERS = "customer|cust|user|client|member|patient|person|employee|student|order|account|case|seq"
+_OWNERS = "customer|cust|user|client|member|patient|person|employee|student|subject|account"
 # Matched against the end of a name's words, since "account length" is a measurement.
 _NAMES_A_KEY = re.compile(
-    rf"(^| )(id|uuid|guid|ssn|iban|phone|telephone|e ?mail|({_OWNERS}) ?(id|key|number|num|no|nr))$"
+    r"(^| )(id|uuid|guid|ssn|iban|(tele)?phone|e ?mail|address|(first|last|full|sur|user) ?name)$"
+    rf"|(^| )({_OWNERS}|order|case|seq) ?(id|key|number|num|no|nr)$"
     r"|(phone|card|serial|policy|invoice|record|row) (number|num|no|nr)$"
-    r"|^(id .*|account|index|rownames|unnamed 0)$"
+    rf"|^(id .*|name|{_OWNERS}|index|obs|rownames|unnamed 0)$"
 )
-_NAMES_A_PERSON = re.compile(r"(^| )((first|last|full|sur|user) ?name|address)$|^name$")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 
 
-def is_named_as_key(name: object) -> bool:
-    return bool(_NAMES_A_KEY.search(_words(name)))
+def is_named_as_identifier(name: object, n_values: int, n_filled: int) -> bool:
+    """A few values that repeat, as in the ID of one of five shops, are a category by any name."""
+    has_many = n_values >= _FEWEST_NAMES or 1 < n_values == n_filled
+    return has_many and _NAMES_A_KEY.search(_words(name)) is not None
 
 
 def _words(name: object) -> str:
@@ -50,7 +54,7 @@ def is_blank(level: object) -> bool:
     return isinstance(level, str) and not any(map(str.isalnum, level))
 
 
-def has_few_rows_each(n_values: int, n_filled: int) -> bool:
+def _has_few_rows_each(n_values: int, n_filled: int) -> bool:
     is_thin = n_values >= _FEWEST_NAMES and n_filled < _MOST_ROWS_PER_NAME * n_values
     return is_thin or n_values > _MOST_CATEGORY_LEVELS
 
@@ -70,11 +74,10 @@ def count_names(column: Column, name: object) -> tuple[int, int] | None:
     if is_blank(levels[commonest]):
         n_values, n_filled = n_values - 1, n_filled - int(counts[commonest])
     is_unique = n_values == n_filled
-    is_name = has_few_rows_each(n_values, n_filled) or (
+    is_name = _has_few_rows_each(n_values, n_filled) or (
         is_unique and n_values >= _FEWEST_UNIQUE_NAMES
     )
-    if not is_name and (is_unique or n_values >= _FEWEST_NAMES):
-        is_name = is_named_as_key(name) or bool(_NAMES_A_PERSON.search(_words(name)))
+    is_name = is_name or is_named_as_identifier(name, n_values, n_filled)
     if n_values and (is_name or 2 * sum(map(is_email, levels)) > len(levels)):
         return n_values, n_filled
     return None
@@ -107,4 +110,6 @@ def goes_with_others(table: Table, position: int, others: Array) -> bool:
     ranks /= np.maximum(np.sqrt(np.square(ranks).sum(axis=0)), 1e-12)
     trends, follows = ranks[:, 0] @ ranks[:, 1:], (ranks[1:, 1:] * ranks[:-1, 1:]).sum(axis=0)
     strongest = max(np.abs(trends).max(), follows.max()) ** 2
-    return bool(strongest * (len(order) - 2) > _CLEAR_T_STATISTIC**2 * (1 - strongest))
+    n_free, n_tests = len(order) - 2, 3 * len(trends)
+    clear_t = stdtrit(n_free, _FALSE_ALARMS / n_tests)
+    return bool(strongest * n_free > clear_t**2 * (1 - strongest))

@@ -22,9 +22,8 @@ from .column_types import (
 from .identifiers import (
     count_names,
     goes_with_others,
-    has_few_rows_each,
     is_mostly_distinct,
-    is_named_as_key,
+    is_named_as_identifier,
     would_repeat_by_chance,
 )
 from .one_hot import group_flags
@@ -170,7 +169,7 @@ class _Inference:
         codes[positions[(n_distinct == 2) & (codes[positions] == LEVELS)]] = CATEGORY
         is_stepped = is_number & is_whole & ~has_few & (codes[positions] == LEVELS)
         self.known_as |= dict.fromkeys(positions[is_stepped].tolist(), WHOLE)
-        may_be_key = is_number & is_whole & ~schema.is_time[positions] & ~has_few
+        may_be_key = is_number & is_whole & ~schema.is_time[positions]
         self._find_keys(counts, np.flatnonzero(may_be_key), n_present, is_exact)
 
         is_idle = codes == IDENTIFIER
@@ -204,16 +203,11 @@ class _Inference:
             n_filled = int(n_present[index])
             if not is_exact[index]:
                 n_values = len(subset.table.column(position).levels()[1])
-            is_unique = 1 < n_values == n_filled
-            if is_unique or has_few_rows_each(n_values, n_filled):
-                if is_named_as_key(self.schema.names[position]):
-                    self._make_identifier(position, n_values, n_filled)
-                elif (
-                    is_unique
-                    and is_exact[index]
-                    and would_repeat_by_chance(counts.of_column(index))
-                ):
-                    unnamed.append(position)
+            if is_named_as_identifier(self.schema.names[position], n_values, n_filled):
+                self._make_identifier(position, n_values, n_filled)
+            elif n_values == n_filled and is_exact[index]:
+                is_too_dense = would_repeat_by_chance(counts.of_column(index))
+                unnamed += [position] if is_too_dense else []
         if unnamed:
             others = np.setdiff1d(np.flatnonzero(self.codes < CATEGORY), unnamed)
             for position in unnamed:

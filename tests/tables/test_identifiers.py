@@ -133,7 +133,7 @@ def test_which_integers_are_identifiers(rng):
         thirds=3 * rng.permutation(N),
         customerID=scattered,
         account_length=rng.permutation(scattered),
-        shop_id=rng.permutation(N) // 4,
+        shop_id=rng.permutation(N) // 25,
         huge_id=2**62 + rng.permutation(N),
     )
     assert types_of(X).values()[:5] == ["identifier"] * 2 + ["whole"] + ["identifier"] * 2

@@ -25,7 +25,18 @@ def days(rng, span=7300):
 
 @pytest.mark.parametrize("way", ["smote", "recipe", "safe_cloud"])
 @pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d %b %Y", "%Y%m%d", "%Y-%m-%d 00:00"]
+    "form",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d.%m.%Y",
+        "%m/%d/%Y",
+        "%d %b %Y",
+        "%m/%d/%y",
+        "%d-%b-%y",
+        "%Y%m%d",
+        "%Y-%m-%d 00:00",
+    ],
 )
 def test_text_gives_the_dates_of_a_datetime_column(form, way, rng):
     X = beside_normals(rng, it=days(rng).mask(rng.random(N) < 0.1))
@@ -42,6 +53,7 @@ def test_text_gives_the_dates_of_a_datetime_column(form, way, rng):
         ("%Y-%m-%dT%H:%M:%SZ", None),
         ("%Y-%m-%d %H:%M:%S+02:00", None),
         ("%H:%M", None),
+        ("%H:%M", lambda t: f"{t.hour}:{t.minute:02}"),
         ("%Y-%m", None),
         ("%m/%d/%Y %H:%M", lambda t: f"{t.month}/{t.day}/{t.year} {t.hour}:{t.minute:02}"),
     ],
