@@ -117,7 +117,11 @@ def _variations(sampler: Any, n_rare_rows: int) -> list[Any]:
 
 
 def _steps_with(sampler: Any, parameter: str) -> list[BaseEstimator]:
-    return [step for step in steps_of(sampler) if hasattr(step, parameter)]
+    """Steps, or estimators inside them such as a selector, that have this parameter."""
+    steps = steps_of(sampler)
+    nested = [step.get_params().values() for step in steps if isinstance(step, BaseEstimator)]
+    inner = [part for parts in nested for part in parts if isinstance(part, BaseEstimator)]
+    return [part for part in steps + inner if hasattr(part, parameter)]
 
 
 def _changed(sampler: Any, parameter: str, value: object) -> Any:

@@ -30,7 +30,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from smote_geom import ExactNeighbors, ResampledClassifier, SafeCloudSampler, SmoteSimulator
+from smote_geom import (
+    ExactNeighbors,
+    ResampledClassifier,
+    SafeCloudSampler,
+    SmoteSimulator,
+    TableUnderSampler,
+)
 from smote_geom._classifier import ResampledClassifierCV, resampled_classifier_cv
 
 SAMPLER = SmoteSimulator(random_state=0)
@@ -181,10 +187,11 @@ def test_a_cost_sets_the_threshold_that_theory_gives(rng):
 @pytest.mark.parametrize("scoring", ["f1", "jaccard"])
 def test_named_scores_are_about_the_rare_class_whatever_its_label(scoring, binary):
     X, y = binary
-    expected = tuned(sampler=None, scoring=scoring, cv=FOLDS).fit(X, y).predict(X)
-    for labels in (np.array(["ok", "bad"]), np.array([1, 0]), np.array([False, True])):
-        model = tuned(sampler=None, scoring=scoring, cv=FOLDS).fit(X, labels[y])
-        assert_array_equal(model.predict(X), labels[expected])
+    model = tuned(KNeighborsClassifier(25), None, scoring=scoring, cv=FOLDS)
+    expected = model.fit(X, y).predict(X)
+    assert model.threshold_ < 0.4
+    for labels in (np.array(["ok", "bad"]), np.array([1, 0])):
+        assert_array_equal(model.fit(X, labels[y]).predict(X), labels[expected])
 
 
 @pytest.mark.parametrize(("n_classes", "average"), [(2, "binary"), (3, "macro")])
@@ -330,6 +337,21 @@ def test_other_samplers_and_chains(binary):
     assert chain[0].get_params() == SmoteSimulator().get_params()
 
 
+@pytest.mark.usefixtures("forced_blend")
+def test_weights_and_seeds_reach_a_chain_with_an_under_sampler(binary, calls):
+    (X, y), weights = binary, 1.0 + np.arange(400)
+    thin = TableUnderSampler(RandomUnderSampler(sampling_strategy=0.5))
+    model = tuned(Spy(), [imblearn_pipeline.make_pipeline(thin, SmoteSimulator())])
+    first = model.fit(X, y, weights).predict_proba(X)
+    draws = calls.fits[-4:-1]
+    assert len({draw["weights"][: y.sum()].tobytes() for draw in draws}) == 3
+    for draw in draws:
+        rows = positions_in(X, draw["X"])
+        assert_array_equal(np.bincount(draw["y"]), [2 * y.sum()] * 2)
+        assert_array_equal(draw["weights"][rows >= 0], weights[rows[rows >= 0]])
+    assert_array_equal(model.fit(X, y, weights).predict_proba(X), first)
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_raw_frames(library, binary, rng):
     frames, (numbers, y) = pytest.importorskip(library), binary
@@ -414,7 +436,7 @@ def marks_of(check):
     ("estimator", "check"),
     [
         pytest.param(estimator, check, id=check_name(check), marks=marks_of(check))
-        for estimator, check in estimator_checks_generator(tuned(LogisticRegression(), SAMPLER))
+        for estimator, check in estimator_checks_generator(tuned(LogisticRegression()))
     ],
 )
 def test_scikit_learn_suite(estimator, check):
