@@ -67,6 +67,11 @@ class Clouds(Geometry):
         usage = np.bincount(self.hops.indices, self.hops.data, numbers.shape[0])
         return numbers.T @ usage, dense(numbers.T @ (sparse.diags_array(usage) @ numbers))
 
+    @property
+    def favours_central_rows(self) -> bool:
+        """Whether all bases are equally likely, and only the graph makes some parents more so."""
+        return self.balance is None and bool(np.ptp(self._base_shares) < 1e-12)
+
     def copy_share(self) -> float:
         shares = self._base_shares[entry_rows(self.hops)]
         return float(shares @ (self.hops.data / shares) ** self.n_parents)

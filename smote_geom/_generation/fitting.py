@@ -4,7 +4,7 @@ source -> column types -> search space -> neighbourhoods -> geometries -> links 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._io import Target
@@ -13,6 +13,7 @@ from .._space import MemorySource, Neighborhoods, SampledClass, Scaling, Source,
 from .._structure import Link, LinkChoice, find_links, infer_types, listed_links
 from .._utils import Workers, cached_property, warn
 from .clouds import Clouds
+from .effects import fit_shifts
 from .geometry import Geometry
 from .marginals import MarginalMap
 from .model import ClassModel, Model
@@ -75,6 +76,9 @@ class Fitting:
         ]
         geometries = [settings.choose_geometry(rows) for rows in sampled]
         rules = self._fit_rules(geometries)
+        if rules.low is not None and settings.preserve != "marginals":
+            members = list(neighborhoods.members.values())
+            rules = replace(rules, shifts=fit_shifts(self._source, rules, members, geometries))
         classes = {
             rows.index: self._class_model(rows, geometry, rules)
             for rows, geometry in zip(sampled, geometries, strict=True)
@@ -86,7 +90,8 @@ class Fitting:
         source, preserve = self._source, self._settings.preserve
         is_cloud = any(isinstance(geometry, Clouds) for geometry in geometries)
         stays_between = all(geometry.stays_between_parents for geometry in geometries)
-        # Between two complete rows of continuous numbers, every order and equation holds anyway.
+        # Between two complete rows of continuous numbers, every order and sum holds anyway, and
+        # the published algorithms stay as they are.
         is_safe = stays_between and self._types.is_continuous and not source.has_missing
         is_safe = is_safe and source.subset.schema.is_all_numbers and not self._listed_links
         # A published rule that extrapolates does so freely only where all columns are continuous.

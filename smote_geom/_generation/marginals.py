@@ -7,9 +7,9 @@ from scipy.special import ndtri
 
 from .._io import Table
 from .._rows import ParentMix, RowRules, interpolate
-from .._structure import CATEGORY
 from .._utils import Array, Workers
 from .clouds import Clouds
+from .effects import fit_effects
 from .geometry import Geometry
 
 _PILOT_ROWS_PER_ROW = 200
@@ -24,18 +24,22 @@ class MarginalMap:
     """
 
     def __init__(self, rows: Table, rules: RowRules, geometry: Geometry, workers: Workers) -> None:
-        self._rules = rules
         self._columns = np.array(rows.numbers(rules.interpolated).T, np.float64, order="C")
         self._is_cloud = isinstance(geometry, Clouds)
-        self._strata = _strata(rows, rules) if self._is_cloud else {}
-        if self._is_cloud:
+        self._effects = None
+        real = self._columns.copy()
+        if isinstance(geometry, Clouds):
             # One outlier among several parents would otherwise decide the whole mix.
             for column in self._columns:
                 column[:] = _normal_scores(column)
+            if effects := fit_effects(rows, rules, self._columns.T, geometry.hops):
+                # What is mixed is the rest, and the heaviest parent's categories add their part.
+                self._effects = np.ascontiguousarray(effects.of_rows(rows)[0].T)
+                self._columns -= self._effects
         size = max(len(rows), min(_PILOT_ROWS, _PILOT_ROWS_PER_ROW * len(rows)))
         pilot = geometry.mix(geometry.lattice(size))
         self._maps = workers.map(
-            lambda index: _fit_column(self._columns[index], self._simulate(index, pilot)[0]),
+            lambda index: _fit_column(real[index], self._simulate(index, pilot)),
             list(range(len(self._columns))),
             30 * size * len(self._columns),
         )
@@ -43,39 +47,23 @@ class MarginalMap:
     def apply(self, mix: ParentMix) -> ParentMix:
         sources = np.empty((len(mix), len(self._columns)), np.intp, order="F")
         for index, (cuts, rows) in enumerate(self._maps):
-            values, donors = self._simulate(index, mix)
+            values = self._simulate(index, mix)
             mapped = rows[np.searchsorted(cuts, values, side="right")]
-            sources[:, index] = np.where(np.isnan(values), donors, mapped)
+            sources[:, index] = np.where(np.isnan(values), mix.parents[0], mapped)
         return replace(mix, sources=sources)
 
-    def _simulate(self, index: int, mix: ParentMix) -> tuple[Array, Array]:
-        """One column's values before the map, and the rows that decide which are missing.
+    def _simulate(self, index: int, mix: ParentMix) -> Array:
+        """One column's values before the map, which are NaN where the heaviest parent's is.
 
-        In a cloud, the donor stands in for each parent that lacks the number, or that differs from
-        it in the categories of the number's group. So a loan's rate suits the grade it is given.
+        In a cloud, that parent stands in for each other one that lacks the number.
         """
-        column, parents, donors = self._columns[index], mix.parents, mix.parents[0]
-        position = self._rules.interpolated[index : index + 1]
-        strata = self._strata.get(int(self._rules.groups[position[0]]))
-        if strata is not None:
-            donors = self._rules.donors(mix, position)[:, 0]
-            parents = np.where(strata.take(parents) == strata.take(donors), parents, donors)
-        cells = column.take(parents)
+        cells = self._columns[index].take(mix.parents)
         if self._is_cloud and (missing := np.isnan(cells)).any():
-            own = column.take(donors)
-            cells = np.where(missing | np.isnan(own), own, cells)
-        return interpolate(cells, mix.other_weights), donors
-
-
-def _strata(rows: Table, rules: RowRules) -> dict[int, Array]:
-    """For each group with both numbers and categories, number the rows' combinations of levels."""
-    strata: dict[int, Array] = {}
-    has_numbers = np.isin(rules.groups, rules.groups[rules.interpolated])
-    for position in np.flatnonzero(has_numbers & (rules.types.codes == CATEGORY)).tolist():
-        group, codes = int(rules.groups[position]), rows.column(position).codes()
-        pairs = (codes.astype(np.int64) + 1) * len(rows) + strata.get(group, 0)
-        strata[group] = np.unique(pairs, return_inverse=True)[1]
-    return strata
+            cells = np.where(missing, cells[0], cells)
+        values = interpolate(cells, mix.other_weights)
+        return (
+            values if self._effects is None else values + self._effects[index].take(mix.parents[0])
+        )
 
 
 def _normal_scores(column: Array) -> Array:

@@ -32,6 +32,8 @@ class ClassRows:
 
     model: ClassModel
     plan: ClassPlan
+    # Among the model's classes
+    place: int
 
     def mix(self, part: slice) -> ParentMix:
         return self.model.mix(self.plan.draws(part), part.start)
@@ -45,6 +47,8 @@ class ClassRows:
             drawn = self.mix(shifted(part, span.start))
             return drawn if places is None else replace(drawn, parents=places[drawn.parents])
 
+        if rules.shifts is not None:
+            rules = replace(rules, shifts=rules.shifts.only(self.place))
         return RowsToBuild(parents, rules, span.stop - span.start, mix)
 
 
@@ -65,4 +69,5 @@ class Model:
         fixed_size = model.geometry.fixed_size
         size = size if fixed_size is None else fixed_size
         model = replace(model, geometry=model.geometry.for_size(size))
-        return ClassRows(model, ClassPlan(index, model.members, model.geometry, seed, size))
+        plan = ClassPlan(index, model.members, model.geometry, seed, size)
+        return ClassRows(model, plan, list(self.classes).index(index))

@@ -7,14 +7,18 @@ from .parent_mix import ParentMix
 from .rare_numbers import RareNumbers, find_rare_numbers
 from .row_rules import RowRules
 from .rule_fitting import fit_rules
+from .shifts import ClassEffects, Dummies, Shifts
 from .stand_ins import StandIns
 
 __all__ = [
+    "ClassEffects",
     "Disguise",
+    "Dummies",
     "ParentMix",
     "RareNumbers",
     "RowRules",
     "RowsToBuild",
+    "Shifts",
     "StandIns",
     "build_rows",
     "find_rare_numbers",

@@ -49,9 +49,17 @@ class _ColumnDraft(Draft[ColumnTable]):
                 mixed = self._nearest_levels if treatment == LEVELS else self._interpolated
                 self._columns[position] = mixed(column, np.array([position]))
 
+    def _weights(self, column: Column, at: Array) -> Array:
+        mix = self.mix
+        return self.rules.other_weights(
+            self.parents, mix, (slice(None), None), at, lambda: column.floats()[mix.parents, None]
+        )[..., 0]
+
     def _nearest_levels(self, column: Column, at: Array) -> Column:
         levels, mix = self.rules.types.levels, self.mix
-        found = self.rules.nearest_levels(column.floats()[mix.parents], mix.other_weights, at)
+        found = self.rules.nearest_levels(
+            column.floats()[mix.parents], self._weights(column, at), at
+        )
         rows = np.where(found < 0, mix.parents[0], -1 - (found - levels.start_of(at[0])))
         return column.take_with(rows, levels.examples[at[0]])
 
@@ -59,18 +67,15 @@ class _ColumnDraft(Draft[ColumnTable]):
         """If any parent's cell is missing, take the heaviest parent's."""
         mix, whole = self.mix, self.rules.treatments[at[0]] == WHOLE
         bounds = self.rules.bounds(at, column.has_hard_limits)
-        values, slots = column.present
+        (values, slots), weights = column.present, self._weights(column, at)
         if slots is None:
             cells = values.take(mix.parents)
-            return column.holding(interpolate(cells, mix.other_weights, whole=whole, bounds=bounds))
+            return column.holding(interpolate(cells, weights, whole=whole, bounds=bounds))
         parents = slots.take(mix.parents)
         is_complete = (parents >= 0).all(axis=0)
         if not is_complete.any():
             return column.take(mix.parents[0])
-        cells, other_weights = (
-            values.take(parents[:, is_complete]),
-            mix.other_weights[:, is_complete],
-        )
+        cells, other_weights = values.take(parents[:, is_complete]), weights[:, is_complete]
         mixed = column.holding(interpolate(cells, other_weights, whole=whole, bounds=bounds))
         rows = np.where(is_complete, -np.cumsum(is_complete, dtype=np.intp), mix.parents[0])
         return column.take_with(rows, mixed)

@@ -77,7 +77,7 @@ class _DenseDraft(Draft[DenseTable]):
             # In the default mode, take would fill a temporary first.
             parents.take(positions, axis=0, out=cells, mode="clip")
             target[part, chosen] = self.rules.matrix_cells(
-                treatment, cells, mix, (part, None), columns, unchecked
+                treatment, self.parents, cells, mix, (part, None), columns, unchecked
             )
 
     def __getitem__(self, position: int) -> Column:
@@ -120,7 +120,9 @@ class _SparseDraft(Draft[SparseTable]):
         is_uniform = len(rules.used_treatments) == 1
         for treatment in rules.used_treatments:
             at = slice(None) if is_uniform else rules.treatments[columns] == treatment
-            values[at] = rules.matrix_cells(treatment, cells[:, at], mix, rows[at], columns[at])
+            values[at] = rules.matrix_cells(
+                treatment, self.parents, cells[:, at], mix, rows[at], columns[at]
+            )
         matrix = sparse.csr_array((values, columns, pattern.indptr), pattern.shape)
         self._table = SparseTable(matrix, self.parents.schema)
         self._changed: dict[int, Column] = {}

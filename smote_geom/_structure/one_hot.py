@@ -2,13 +2,14 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.special import gammaln
 
 from .._utils import Array, Matrix, blocks, dense
 from .column_types import Flags
 
-# Flags that are never on together form a group only if independent ones would have been so
-# this often. The chance of an accident is then about exp(-15).
-_EXPECTED_OVERLAPS = 15
+# Flags that are never on together form a group only if independent ones would give so good a
+# group, anywhere in the table, with a chance below exp(-12).
+_ENOUGH_EVIDENCE = 12
 # Flags that are not neighbours are compared in pairs, so only the first so many.
 _MOST_SCATTERED = 500
 
@@ -38,16 +39,23 @@ def group_flags(positions: Array, numbers: Matrix, off_values: Array) -> Flags:
         if not is_complete[starts[end]]:
             leaders[starts[end] : end + 1], is_complete[starts[end] : end + 1] = starts[end], True
     for run in _runs_with_a_dropped_level(earliest, is_complete):
-        if _is_no_accident(counts[run], n_rows):
+        if _is_no_accident(counts[run], n_rows, n_flags, are_neighbors=True):
             leaders[run] = run.start
     _join_scattered(leaders, np.flatnonzero(~is_complete)[:_MOST_SCATTERED], on, counts)
     groups = np.unique(leaders, return_inverse=True)[1]
     return Flags(positions, off_values, groups, np.bincount(groups, counts) == n_rows)
 
 
-def _is_no_accident(counts: Array, n_rows: int) -> bool:
-    shares = counts / n_rows
-    return bool(n_rows * (shares.sum() ** 2 - shares @ shares) / 2 >= _EXPECTED_OVERLAPS)
+def _is_no_accident(counts: Array, n_rows: int, n_candidates: int, are_neighbors: bool) -> bool:
+    """Weigh the chance that independent flags never meet against the groups to choose from."""
+    n_free = n_rows - np.cumsum(counts) + counts
+    surprise = (_log_choices(n_rows, counts) - _log_choices(n_free, counts)).sum()
+    choices = np.log(n_candidates) if are_neighbors else _log_choices(n_candidates, len(counts))
+    return bool(surprise > _ENOUGH_EVIDENCE + choices)
+
+
+def _log_choices(total: Array | int, chosen: Array | int) -> Array:
+    return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
 
 def _join_scattered(leaders: Array, flags: Array, on: Matrix, counts: Array) -> None:
@@ -72,7 +80,9 @@ def _join_scattered(leaders: Array, flags: Array, on: Matrix, counts: Array) -> 
         while fits.any():
             members.append(int(fits.argmax()))
             fits &= ~overlaps[members[-1]]
-        if len(members) > 1 and _is_no_accident(sizes[by_size[members]], on.shape[0]):
+        if len(members) > 1 and _is_no_accident(
+            sizes[by_size[members]], on.shape[0], len(units), are_neighbors=False
+        ):
             is_free[members] = False
             leaders[flags[np.isin(unit_of, by_size[members])]] = units[by_size[members]].min()
 

@@ -36,13 +36,13 @@ class Variables:
     is_number: Array
 
     @classmethod
-    def of(cls, table: Table, types: ColumnTypes) -> Self:
+    def of(cls, table: Table, types: ColumnTypes, most: int = MOST_VARIABLES) -> Self:
         flags = types.flags
         groups = {int(group[0]): group for group in flags.one_hot_groups()}
         is_first = types.codes != IDENTIFIER
         for group in groups.values():
             is_first[group[1:]] = False
-        firsts = np.flatnonzero(is_first)[:MOST_VARIABLES]
+        firsts = np.flatnonzero(is_first)[:most]
         is_group, is_coded = (_among(firsts, some) for some in (list(groups), types.coded))
         has_values = ~is_group & ~is_coded
         cells = np.empty((len(firsts), len(table)))

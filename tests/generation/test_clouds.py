@@ -16,7 +16,7 @@ def cloud(X, y=None, **parameters):
 
 def test_each_cloud_has_its_neighbourhoods_mean_and_covariance(rng):
     X = rng.normal(size=(8, 2)) @ [[1, 0.5], [0, 1]]
-    simulator = cloud(X, k_neighbors=3)
+    simulator = cloud(X, k_neighbors=3, column_types="dtypes")
     rows, p = simulator.sample(200_000, return_provenance=True)
     mixed = np.einsum("ij,ijk->ik", p.weights, X[p.parents])
     assert_allclose(rows, np.clip(mixed, X.min(0), X.max(0)), atol=1e-12)
@@ -79,7 +79,7 @@ def test_sparse_equals_dense(preserve, rng):
 
 @pytest.mark.parametrize("preserve", [None, "moments", "marginals"])
 def test_fit_resample_and_batches_give_the_rows_of_sample(data, preserve):
-    simulator = cloud(*data, preserve=preserve)
+    simulator = cloud(*data, preserve=preserve, column_types="dtypes")
     expected = simulator.sample(160, label=2)
     assert_array_equal(
         np.vstack(list(simulator.iter_samples(160, batch_size=7, label=2))), expected

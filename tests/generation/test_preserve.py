@@ -80,7 +80,8 @@ def test_marginals_keep_distributions_point_masses_and_ranges(rng):
             np.full(200, 0.1),
         ]
     )
-    rows = SmoteSimulator(preserve="marginals", random_state=0).fit(X).sample(60_000)
+    simulator = SmoteSimulator(preserve="marginals", column_types="dtypes", random_state=0)
+    rows = simulator.fit(X).sample(60_000)
     for real, new in zip(X.T, rows.T, strict=True):
         assert stats.ks_2samp(real, new, nan_policy="omit", method="asymp").statistic < 0.012
         assert (np.nanmin(new), np.nanmax(new)) == (np.nanmin(real), np.nanmax(real))
@@ -98,8 +99,10 @@ def test_marginals_are_a_monotone_map_of_moments(versicolor):
 
 @pytest.mark.parametrize("preserve", ["moments", "marginals"])
 def test_fit_resample_gives_the_rows_of_sample(data, preserve):
-    X_res, _ = SmoteSimulator(preserve=preserve, random_state=0).fit_resample(*data)
-    simulator = SmoteSimulator(preserve=preserve, random_state=0).fit(*data)
+    # With inferred types, sample would also move the numbers that few real rows share.
+    simulator = SmoteSimulator(preserve=preserve, column_types="dtypes", random_state=0)
+    X_res, _ = simulator.fit_resample(*data)
+    simulator.fit(*data)
     assert_array_equal(
         X_res, np.vstack([data[0], simulator.sample(140, label=1), simulator.sample(160, label=2)])
     )

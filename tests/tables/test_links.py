@@ -22,13 +22,12 @@ N = 600
 def test_links_read_as_they_were_planted(rng):
     assert SmoteSimulator().fit(linked_table(rng, N)).links_ == [
         "'north' to 'west' are one-hot",
+        "'age_group' limits 'age'",
+        "'degree' determines 'code'",
         "'age' determines 'age_group'",
         "'code' determines 'degree'",
-        "'degree' determines 'code'",
-        "'total' = 'ground' + 'upper'",
         "'start' < 'end'",
-        "'ground' < 'total'",
-        "'upper' < 'total'",
+        "'total' = 'ground' + 'upper'",
     ]
 
 
@@ -44,18 +43,19 @@ def test_every_sampler_keeps_them(AnySampler, rng):
 def test_every_simulation_keeps_them(geometry, preserve, rng):
     X = linked_table(rng, N)
     simulator = SmoteSimulator(geometry=geometry, preserve=preserve, random_state=0)
-    new = simulator.fit(X, rng.integers(3, size=N)).sample(3000)
+    with pytest.warns(UserWarning, match="stand-ins"):
+        new = simulator.fit(X, rng.integers(3, size=N)).sample(3000)
     assert impossible(new, orders=preserve != "moments") == []
 
 
-def test_only_rows_that_would_break_a_link_are_changed(rng):
+def test_only_a_total_that_is_wrong_is_changed(rng):
     a, b = rng.integers(1000, size=(2, N))
-    X = np.column_stack([a, b, a + b, rng.normal(size=N)])
-    new, p = SmoteSimulator(random_state=0).fit(X).sample(3000, return_provenance=True)
-    free = oracle.rows_from(X, p)
-    free[:, :3] = np.rint(free[:, :3])
+    X = np.column_stack([a, b, a + b, rng.integers(1000, size=N)])
+    simulator = SmoteSimulator(column_types="dtypes", random_state=0).fit(X)
+    new, p = simulator.sample(3000, return_provenance=True)
+    free = np.rint(oracle.rows_from(X, p))
     broken = free[:, 0] + free[:, 1] != free[:, 2]
-    free[broken, :3] = p.expand(X)[broken, :3]
+    free[:, 2] = free[:, 0] + free[:, 1]
     assert 0.1 < broken.mean() < 0.4
     assert_allclose(new, free)
 
@@ -90,7 +90,7 @@ def test_sparse_equals_dense(geometry, rng):
     X = linked_table(rng, N).select_dtypes("number").to_numpy() * (rng.random((N, 1)) < 0.7)
     simulator = SmoteSimulator(geometry=geometry, random_state=0)
     expected = simulator.fit(X).sample(2000)
-    assert len(simulator.links_) > 3
+    assert len(simulator.links_) == 3
     assert_array_equal(simulator.fit(sparse.csr_array(X)).sample(2000).toarray(), expected)
 
 
@@ -119,7 +119,7 @@ def test_independent_columns_have_no_links(n_rows, repeats, rng):
     assert [link for link in links if "one-hot" not in link or repeats == 1] == []
 
 
-def test_associated_categories_share_a_donor_in_a_cloud(rng):
+def test_all_categories_come_from_the_heaviest_parent_in_a_cloud(rng):
     service = rng.integers(3, size=N)
     backup = np.where(service == 0, 0, rng.integers(1, 3, N))
     X = pd.DataFrame({"service": service, "backup": backup, "other": rng.integers(3, size=N)})
@@ -130,8 +130,7 @@ def test_associated_categories_share_a_donor_in_a_cloud(rng):
         .sample(3000, return_provenance=True)
     )
     assert ((new.service == "0") == (new.backup == "0")).all()
-    cells = X.iloc[:, :3].to_numpy()[p.parents] == new.iloc[:, :3].to_numpy()[:, None]
-    assert 0.5 < cells.all(axis=2).any(axis=1).mean() < 0.95
+    assert_array_equal(new.iloc[:, :3], p.expand(X.iloc[:, :3]))
 
 
 def cloud_rows(X, **parameters):

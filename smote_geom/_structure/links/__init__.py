@@ -1,17 +1,19 @@
 """Relations between columns that the real rows keep: their kinds, and how they are found."""
 
 from .finding import LinkChoice, find_links, listed_links
-from .kinds import Bands, CheckedLink, Determination, Link, OneHot, Order, TimeEquation
+from .kinds import CheckedLink, Equation, Link, OneHot, Order, Product, RangeByLevel
+from .terms import Term
 
 __all__ = [
-    "Bands",
     "CheckedLink",
-    "Determination",
+    "Equation",
     "Link",
     "LinkChoice",
     "OneHot",
     "Order",
-    "TimeEquation",
+    "Product",
+    "RangeByLevel",
+    "Term",
     "find_links",
     "listed_links",
 ]

@@ -1,60 +1,81 @@
 """The rows that links are learned from: a few that rule out nearly all, and then all of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
-from ..._io import Schema
-from ..._utils import Array, cached_property, ring_keys, spread_positions
+from ..._io import Table
+from ..._utils import Array, cached_property, dense, ring_keys, spread_positions
+from ..column_types import LEVELS, ColumnTypes
+from ..one_hot import flags_on
 from ..variables import Variables, variable_name
-from .kinds import Link, OneHot
+from .terms import Term, last_digits
 
 # A relation counts if independent columns would show it with a chance below exp(-25). The
 # 40,000 ordered pairs of 200 variables then give an accident in one table of two million.
 ENOUGH_EVIDENCE = 25
-_SCREEN_ROWS = 400
+ROWS_PER_EXCEPTION = 200
+SCREEN_ROWS = 400
 _UNUSUAL_ROWS = 8
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """Arrays have the shape (n_variables, n_rows), and an index is that of a variable."""
+
+    table: Table
+    types: ColumnTypes
     variables: Variables
-    schema: Schema
+    _terms: dict[int, Term] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> Array:
         """Each variable's position in the table. A one-hot group's is that of its first flag."""
         return np.array([positions[0] for positions in self.variables.positions], np.intp)
 
+    @cached_property
+    def is_time(self) -> Array:
+        return self.table.schema.is_time[self.columns]
+
     def name(self, index: int) -> str:
-        return variable_name(self.variables.positions[index], self.schema.names)
+        return variable_name(self.variables.positions[index], self.table.schema.names)
 
     @cached_property
     def screen(self) -> Array:
-        """The cells of a few hundred rows, of shape (n_variables, n_rows).
+        """A few hundred rows in a scrambled order, enough for levels of four rows to repeat."""
+        n_rows = self.variables.cells.shape[1]
+        size = max(SCREEN_ROWS, 3 * int(np.sqrt(n_rows)))
+        return self.variables.cells.take(_scrambled_positions(n_rows, size), axis=1)
 
-        A variable that is nearly constant would pass any test on them, so some of the rows in
-        which it is unusual are among them.
-        """
-        cells = self.variables.cells
-        if cells.shape[1] <= 2 * _SCREEN_ROWS:
-            return cells
-        rows = [spread_positions(cells.shape[1], _SCREEN_ROWS)]
-        sample = cells.take(rows[0], axis=1)
-        usual = usual_values(sample)
-        is_rare = np.count_nonzero(np.abs(sample - usual) > 0, axis=1) < _UNUSUAL_ROWS
+    @cached_property
+    def ranks(self) -> "Ranks":
+        return Ranks.of(self.screen)
+
+    @cached_property
+    def varied_screen(self) -> Array:
+        """The screen, followed by some rows in which the nearly constant numbers are unusual."""
+        cells, screen = self.variables.cells, self.screen
+        if cells.shape[1] <= 2 * SCREEN_ROWS:
+            return cells.take(_scrambled_positions(cells.shape[1], cells.shape[1]), axis=1)
+        is_rare = self.variables.is_number & (self.ranks.n_unusual < _UNUSUAL_ROWS)
+        rows = []
         for index in np.flatnonzero(is_rare):
-            unusual = np.flatnonzero(
-                (cells[index] != usual[index]) & (cells[index] == cells[index])
-            )
-            rows.append(unusual[:_UNUSUAL_ROWS])
-        return sample if len(rows) == 1 else cells.take(np.unique(np.concatenate(rows)), axis=1)
+            usual = screen[index, self.ranks.sizes[index].argmax()]
+            rows.append(np.flatnonzero(np.abs(cells[index] - usual) > 0)[:_UNUSUAL_ROWS])
+        return np.hstack([screen, cells[:, np.concatenate(rows)]]) if rows else screen
+
+    @cached_property
+    def digits(self) -> tuple[Array, Array]:
+        """See ``last_digits``."""
+        return last_digits(self.varied_screen, self.is_time)
 
     @cached_property
     def distinct(self) -> Array:
         """The cells of all distinct rows. Repeats of a row are no further evidence for anything."""
         cells = self.variables.cells
+        if self.ranks.n_repeats.min() == 0 and self.screen.shape == cells.shape:
+            return cells
         prints = np.zeros(cells.shape[1], np.uint64)
         for values, factor in zip(
             cells, ring_keys(np.arange(len(cells))) | np.uint64(1), strict=True
@@ -67,12 +88,97 @@ class Evidence:
             return cells
         return cells.take(np.sort(np.unique(prints, return_index=True)[1]), axis=1)
 
+    def terms(self, indices: list[int]) -> list[Term]:
+        for index in indices:
+            if index not in self._terms:
+                self._terms[index] = self._term(index)
+        return [self._terms[index] for index in indices]
 
-def usual_values(cells: Array) -> Array:
-    """Each row's median, as a column. It is the commonest value if one fills half of the row."""
-    middles = np.count_nonzero(cells == cells, axis=1, keepdims=True) // 2
-    return np.take_along_axis(np.sort(cells), np.minimum(middles, cells.shape[1] - 1), axis=1)
+    def _term(self, index: int) -> Term:
+        cells, positions = self.variables.cells[index], self.variables.positions[index]
+        code, flags = int(self.variables.types[index]), self.types.flags
+        values = numbering = off_values = None
+        if code == LEVELS:
+            levels = self.types.levels
+            place = np.searchsorted(levels.positions, positions[0])
+            values = levels.values[levels.starts[place] : levels.starts[place + 1]]
+        elif len(positions) > 1:
+            off_values = flags.off_values[np.searchsorted(flags.positions, positions)]
+            numbers, rows = _examples(cells)
+            on = flags_on(dense(self.table.take(rows).numbers(positions)), off_values)
+            places = on @ np.arange(1, len(positions) + 1)
+            numbering = dict(zip(places.tolist(), numbers, strict=True))
+        elif positions[0] in self.types.coded:
+            numbers, rows = _examples(cells)
+            codes, names = self.table.column(positions[0]).take(rows).levels()
+            numbering = {names[at]: number for at, number in zip(codes, numbers, strict=True)}
+        low, high = float(np.fmin.reduce(cells)), float(np.fmax.reduce(cells))
+        step, is_time = float(self.digits[0][index]), bool(self.is_time[index])
+        return Term(positions, code, is_time, low, high, step, values, numbering, off_values)
 
 
-def one_hot_link(positions: Array, names: Sequence[object]) -> Link:
-    return OneHot(positions, positions, f"{variable_name(positions, names)} are one-hot")
+@dataclass(frozen=True)
+class Ranks:
+    """How the cells of each variable compare with one another. A missing one equals no other.
+
+    Attributes
+    ----------
+    below, sizes : ndarray of shape (n_variables, n_rows)
+        The number of cells that are lower than each, and that equal it.
+    n_present, n_repeats : ndarray of shape (n_variables,)
+        The cells that are not missing, and those that equal an earlier one.
+    """
+
+    below: Array
+    sizes: Array
+    n_present: Array
+    n_repeats: Array
+
+    @classmethod
+    def of(cls, cells: Array) -> "Ranks":
+        n_variables, n_rows = cells.shape
+        is_present = cells == cells
+        # NaN would turn off NumPy's fastest sort.
+        order = np.argsort(np.where(is_present, cells, np.inf))
+        order += np.arange(n_variables)[:, None] * n_rows
+        ordered = cells.take(order)
+        is_start = np.ones(cells.shape, bool)
+        np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_start[:, 1:])
+        starts = np.flatnonzero(is_start)
+        lengths = np.append(starts[1:], cells.size) - starts
+        below, sizes = np.empty((2, cells.size), np.int16)
+        below[order.ravel()] = np.repeat((starts % n_rows).astype(np.int16), lengths)
+        sizes[order.ravel()] = np.repeat(lengths.astype(np.int16), lengths)
+        n_repeats = n_rows - is_start.sum(axis=1)
+        return cls(
+            below.reshape(cells.shape), sizes.reshape(cells.shape), is_present.sum(1), n_repeats
+        )
+
+    @cached_property
+    def n_commonest(self) -> Array:
+        return self.sizes.max(axis=1)
+
+    @cached_property
+    def n_unusual(self) -> Array:
+        return self.n_present - self.n_commonest
+
+
+def most_screened_exceptions(n_screened: int, n_rows: int) -> int:
+    """So many rows of a sample may break a link that has as many exceptions as are allowed."""
+    expected = n_screened / ROWS_PER_EXCEPTION
+    return min(n_rows // ROWS_PER_EXCEPTION, round(expected + 3 * np.sqrt(expected)))
+
+
+@lru_cache(maxsize=16)
+def _scrambled_positions(n_rows: int, size: int) -> Array:
+    """Rows that follow one another are often alike, and would pass for evidence."""
+    rows = spread_positions(n_rows, size)
+    return rows[np.argsort(ring_keys(rows))]
+
+
+def _examples(codes: Array) -> tuple[list[float], Array]:
+    """The numbers from 0 that a category's cells hold, and a row for each."""
+    present = np.flatnonzero(codes == codes)
+    rows = np.empty(int(codes[present].max()) + 1, np.intp)
+    rows[codes[present].astype(np.intp)] = present
+    return np.arange(len(rows), dtype=float).tolist(), rows

@@ -6,18 +6,16 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ..._io import FixedSubset, Schema, positions_of
-from ..._utils import Array, single_threaded_blas
+from ..._utils import single_threaded_blas
 from ..column_types import ColumnTypes
-from ..variables import MOST_VARIABLES, Variables
-from .determinations import determinations
-from .equations import equations, may_be_dependent
-from .evidence import Evidence, one_hot_link
-from .kinds import Link
-from .orders import never_above, orders
+from ..variables import Variables, variable_name
+from .equations import equations
+from .evidence import ENOUGH_EVIDENCE, Evidence
+from .kinds import Link, OneHot
+from .orders import orders
+from .ranges import ranges_by_level
 
 LinkChoice: TypeAlias = Literal["auto"] | Iterable[Iterable[object]] | None
-
-_SCREENED_ROWS = 400
 
 
 def listed_links(choice: LinkChoice, schema: Schema) -> list[Link]:
@@ -34,29 +32,21 @@ def listed_links(choice: LinkChoice, schema: Schema) -> list[Link]:
         ]
         if found:
             text = f"{', '.join(repr(schema.names[at]) for at in found)} come from one parent"
-            links.append(Link(np.array(found), np.array(found), text))
+            links.append(Link(np.array(found), text))
     return links
 
 
 def find_links(subset: FixedSubset, types: ColumnTypes) -> list[Link]:
-    """The one-hot groups, and what can be learned from the values."""
-    links = [one_hot_link(group, subset.schema.names) for group in types.flags.one_hot_groups()]
-    if types.is_term_matrix:
+    """The one-hot groups, and what can be learned from the values, in a good order for repairs."""
+    links: list[Link] = [
+        OneHot(group, f"{variable_name(group, subset.schema.names)} are one-hot")
+        for group in types.flags.one_hot_groups()
+    ]
+    if types.is_term_matrix or len(subset) < ENOUGH_EVIDENCE:
+        return links
+    evidence = Evidence(subset.table, types, Variables.of(subset.table, types))
+    if len(evidence.variables) < 2:
         return links
     with single_threaded_blas():
-        if types.is_continuous and subset.schema.storage != "sparse":
-            first_rows = subset.head(_SCREENED_ROWS).numbers()
-            if not may_have_links(first_rows):
-                return links
-        return links + learn_links(Variables.of(subset.table, types), subset.schema)
-
-
-def learn_links(variables: Variables, schema: Schema) -> list[Link]:
-    evidence = Evidence(variables, schema)
-    return [*determinations(evidence), *equations(evidence), *orders(evidence)]
-
-
-def may_have_links(measurements: Array) -> bool:
-    """Tell from a few rows of continuous columns whether learning from all could find anything."""
-    cells = measurements[:, :MOST_VARIABLES].T.astype(float, order="C")
-    return bool(never_above(cells).any()) or may_be_dependent(cells)
+        found = equations(evidence)
+        return [*links, *ranges_by_level(evidence, found), *orders(evidence, found), *found]
