@@ -22,12 +22,19 @@ _PROBING_SHARE = 0.01
 _FEWEST_PROBES, _MOST_PROBES = 8, 32
 # A search that is shorter than this is not probed.
 _SHORT_NANOSECONDS = 1.5e6
+# Python's share of a search by tiles, however small
+_TILE_SETUP_NANOSECONDS = 2.5e5
 # Python's share of the work on one cell. Slicing sparse columns for it adds much, on flights.
 _CELL_NANOSECONDS, _SPARSE_CELL_NANOSECONDS = 1.2e5, 4e5
 # Each query holds a bit for each cell.
 _MOST_CELLS = 2048
 # Cells hold Python's lock more than the others do, so they must win by a margin.
 _CELL_HANDICAP = 1.2
+# The search by levels: to split one row and put it into the trees, and to list one point.
+_LEVEL_SETUP_NANOSECONDS, _LEVEL_ENTRY_NANOSECONDS = 250, 80
+# Its setup is wasted where a trial then fails, so it must be a small part of the whole.
+# Trees and cells take two or three times their estimate on categories, which adds to this.
+_LEVEL_HANDICAP = 2
 # float32 resolves a squared distance down to about this share of a typical one, per column.
 _FLOAT32_RESOLUTION = 1e-6
 
@@ -50,7 +57,7 @@ class Choice:
 def is_tiny(n_points: int, n_columns: int, n_queries: int, k: int) -> bool:
     """Tell whether a tree that looks at every point is still cheaper than setting up tiles."""
     tiles = n_points * 0.6 * dense_pair_nanoseconds(n_columns) + 150 * k
-    return n_queries * (300 + n_points * (4 + n_columns / 5) - tiles) < 1e5
+    return n_queries * (300 + n_points * (4 + n_columns / 5) - tiles) < _TILE_SETUP_NANOSECONDS
 
 
 class Costs:
@@ -74,6 +81,15 @@ class Costs:
 
     def choose(self, n_queries: int, precision: Precision) -> Choice:
         return self._fastest(n_queries, 1 if precision == np.float32 else 2, self._n_nearby)[1]
+
+    def widest_level_list(self, n_queries: int) -> int:
+        """The longest list for which the search by levels still wins, or 0 if it cannot."""
+        best = self._fastest(n_queries, 1, self._n_nearby)[0]
+        setup = 2e6 + _LEVEL_SETUP_NANOSECONDS * (self._n_points + n_queries)
+        if best < _LEVEL_HANDICAP * setup:
+            return 0
+        # The ranking would take a list as long as the points for a complete one.
+        return min(int(best / n_queries / _LEVEL_ENTRY_NANOSECONDS), self._n_points - 1)
 
     def _count_nearby(self, queries: SplitPoints, points: SplitPoints) -> None:
         n_queries, k = len(queries), self._k
@@ -119,7 +135,7 @@ class Costs:
     def _tiles(self, n_queries: int, slowdown: float) -> float:
         share = 0.65 if n_queries == self._n_self_queries else 1.15
         pairs = share * self._n_points * self.pair_nanoseconds * slowdown
-        return 1e5 + n_queries * (pairs + 150 * self._k)
+        return _TILE_SETUP_NANOSECONDS + n_queries * (pairs + 150 * self._k)
 
     def _tree(self, n_queries: int, n_nearby: float) -> float:
         # A query looks at about as many points as are nearby.

@@ -53,15 +53,18 @@ class Ranking:
         self.wanted = min(k, self.n_points)
         self.neighbors = np.empty((queries.shape[0], k), np.intp)
 
-    def settle(self, queries: Array, shortlist: Shortlist, width: int = 0) -> None:
+    def settle(
+        self, queries: Array, shortlist: Shortlist, width: int = 0, widest: float = np.inf
+    ) -> Array:
         """Answer ``queries``, asking for ever longer lists until each answer is proven.
 
         ``queries`` are positions in ``self.queries``, and ``width`` is the first length to try.
+        Return the queries that would need a list longer than ``widest``.
         """
         pending = np.arange(len(queries))
         width = max(width, self.wanted + 1)
         rows_per_point = 1 if self._duplicates is None else self.k
-        while len(pending):
+        while len(pending) and width <= widest:
             width = min(width, self.n_points)
             unproven = []
             for part in blocks(len(pending), _BATCH_ENTRIES // (width * rows_per_point)):
@@ -69,6 +72,7 @@ class Ranking:
                 unproven.append(batch[self._rank(queries[batch], *shortlist(batch, width))])
             pending = np.concatenate(unproven)
             width *= 3
+        return queries[pending]
 
     def followers(self, queries: Array, width: int) -> Array:
         """The points of the first ``width`` rows after each query on the ring, in turn."""

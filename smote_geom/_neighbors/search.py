@@ -7,6 +7,7 @@ from .cell_search import search_cells
 from .costs import Choice, Costs, is_tiny
 from .distance_bounds import Precision, make_factors, split_points
 from .hits import MOST_QUERIES, n_groups
+from .level_search import search_levels
 from .ranking import Ranking
 from .strip_search import search_strips
 from .tile_search import search_tiles
@@ -66,8 +67,11 @@ def _settle_all(ranking: Ranking, workers: Workers) -> None:
             return search_cells(ranking, pending, *factors, choice.n_cells, workers)
         return search_tiles(ranking, pending, *factors, costs.pair_nanoseconds, workers)
 
-    for part in blocks(n_queries, MOST_QUERIES):
-        pending = np.arange(part.start, part.stop)
+    unsettled = np.arange(n_queries)
+    if widest := costs.widest_level_list(n_queries):
+        unsettled = search_levels(ranking, unsettled, widest, workers)
+    for part in blocks(len(unsettled), MOST_QUERIES):
+        pending = unsettled[part]
         for precision in costs.precisions:
             if len(pending):
                 choice = costs.choose(len(pending), precision)

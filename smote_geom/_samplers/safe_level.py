@@ -13,6 +13,9 @@ from .._utils import POSITIVE, Array, StrOptions, warn
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
 
+# Thinning the other rows shortens a widened list, and leaves its radius within a few percent.
+_MOST_OTHER_ROWS_PER_ROW = 250
+
 
 @with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -28,7 +31,8 @@ class SafeLevelSmoteSampler(BaseSampler):
     m_neighbors : "auto", int or None, default="auto"
         Rows that a safe level looks at, or all other rows if there are fewer. None means k, as
         in the paper. So does "auto", unless a class of n rows among N would then get mostly
-        copies or no rows: it widens to 2N/n for that class.
+        copies or no rows: it widens to 2N/n for that class. Past 250n other rows, a fixed
+        subset of so many is searched, and N counts only those and the class.
     single_pass : bool, default=False
         Use each row of a targeted class as the base once, as the paper does.
         ``sampling_strategy`` then only picks the classes, and "auto" never widens.
@@ -65,9 +69,10 @@ class SafeLevelSmoteSampler(BaseSampler):
         asked = None if isinstance(self.m_neighbors, str) else self.m_neighbors
         levels, m = rows.safe_levels(asked or rows.requested_k)
         segments = _safe_segments(graph, levels, self.single_pass)
-        wide = m_for_two_by_chance(len(rows), rows.n_other_rows)
+        n_others = min(rows.n_other_rows, _MOST_OTHER_ROWS_PER_ROW * len(rows))
+        wide = m_for_two_by_chance(len(rows), n_others)
         if self.m_neighbors == "auto" and not self.single_pass and _problem(segments) and wide > m:
-            segments = _safe_segments(graph, rows.safe_levels(wide, rows.n_other_rows)[0], False)
+            segments = _safe_segments(graph, rows.safe_levels(wide, n_others)[0], False)
         if problem := _problem(segments):
             warn(f"Class {rows.label!r} {problem}. Use a larger m_neighbors, or SmoteSimulator.")
         return segments

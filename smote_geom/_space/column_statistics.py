@@ -12,6 +12,8 @@ import numpy as np
 from .._io import SUBSET_ROWS, Table
 from .._utils import Array, Matrix, add_rows_in_turn, blocks, dense, spread_positions
 
+# NumPy is slow on rows shorter than this, so such tables are laid out by column.
+_SHORT_ROW = 32
 # The interquartile range of a standard normal distribution.
 _NORMAL_IQR = 1.3489795003921634
 
@@ -28,8 +30,7 @@ def extremes(numbers: Matrix) -> tuple[Array, Array]:
     if isinstance(numbers, np.ndarray):
         low, high = np.full((2, numbers.shape[1]), np.nan)
         for part in blocks(len(numbers), 4096):
-            # NumPy reduces short rows slowly.
-            cells = np.asfortranarray(numbers[part]) if len(low) < 32 else numbers[part]
+            cells = np.asfortranarray(numbers[part]) if len(low) < _SHORT_ROW else numbers[part]
             low, high = np.fmin(low, np.fmin.reduce(cells)), np.fmax(high, np.fmax.reduce(cells))
         return low.astype(np.float64), high.astype(np.float64)
     has_zeros = np.bincount(numbers.indices, minlength=numbers.shape[1]) < numbers.shape[0]
@@ -55,16 +56,16 @@ class ColumnStatistics:
         return cls(subset, *extremes(numbers), n_rows)
 
     def ranges(self) -> Array:
-        return np.nan_to_num(self.high - self.low)
+        return np.fmax(self.high - self.low, 0)
 
     def deviations(self) -> Array:
         """Standard deviations of the present cells: positive unless the column is constant."""
         n_rows = self.subset.shape[0]
-        totals, n_missing, n_zero = self._sums(np.zeros(len(self.low)), squared=False)
+        totals, n_missing = self._sums()
         n_present = np.maximum(n_rows - n_missing, 1)
         means = totals / n_present
-        squares = self._sums(means, squared=True)[0] + n_zero * means**2
-        deviations = np.sqrt(squares / n_present)
+        squares, n_skipped = self._sums(means)
+        deviations = np.sqrt((squares + (n_skipped - n_missing) * means**2) / n_present)
         # A column that varies only outside the subset is taken to do so in about one row.
         low, high = extremes(self.subset) if n_rows < self.n_rows else (self.low, self.high)
         seen = (high > low) & self._is_usable(deviations)
@@ -84,35 +85,37 @@ class ColumnStatistics:
         """A spread so small that dividing by it would overflow the distances counts as 0."""
         return spreads > 1e-100 * self.ranges()
 
-    def _sums(self, centre: Array, squared: bool) -> tuple[Array, Array, Array]:
-        """Sum the non-zero cells' differences from ``centre``; count NaNs and zeros."""
-        subset, n_columns = self.subset, len(centre)
-        if not isinstance(subset, np.ndarray):
-            missing = np.isnan(subset.data)
-            counted = ~missing & (subset.data != 0)
-            columns = subset.indices[counted]
-            terms = subset.data[counted] - centre[columns]
-            totals: Array = np.bincount(columns, terms**2 if squared else terms, n_columns)
-            n_missing: Array = np.bincount(subset.indices[missing], minlength=n_columns)
-            return (
-                totals,
-                n_missing,
-                subset.shape[0] - n_missing - np.bincount(columns, None, n_columns),
-            )
+    def _sums(self, means: Array | None = None) -> tuple[Array, Array]:
+        """Add up the cells, or their squared differences from ``means``, and count those skipped.
 
-        totals, n_missing, n_zero = np.zeros((3, n_columns))
-        for part in blocks(len(subset), 2**15 // max(1, n_columns)):
-            cells = subset[part]
-            terms = np.subtract(cells, centre, dtype=np.float64, order="C")
-            if squared:
+        NaNs are skipped. So are zeros when given ``means``, since sparse data does not list them.
+        """
+        subset, (n_rows, n_columns) = self.subset, self.subset.shape
+        if not isinstance(subset, np.ndarray):
+            cells, columns = subset.data.astype(np.float64, copy=False), subset.indices
+            missing = np.isnan(cells)
+            if means is None:
+                sums = np.bincount(columns[~missing], cells[~missing], n_columns)
+                return sums, np.bincount(columns[missing], minlength=n_columns)
+            counted = ~missing & (cells != 0)
+            columns = columns[counted]
+            sums = np.bincount(columns, (cells[counted] - means[columns]) ** 2, n_columns)
+            return sums, n_rows - np.bincount(columns, minlength=n_columns)
+
+        totals, n_skipped = np.zeros((2, n_columns))
+        for part in blocks(n_rows, 2**15 // max(1, n_columns)):
+            terms = np.array(subset[part], np.float64, order="F" if n_columns < _SHORT_ROW else "C")
+            skipped = np.isnan(terms)
+            if means is not None:
+                skipped |= terms == 0
+                terms -= means
                 terms *= terms
-            for skipped, count in ((np.isnan(terms), n_missing), (cells == 0, n_zero)):
-                if skipped.any():
-                    np.putmask(terms, skipped, 0)
-                    count += skipped.sum(axis=0)
+            if skipped.any():
+                terms[skipped] = 0
+                n_skipped += skipped.sum(axis=0)
             terms[0] += totals
             totals = add_rows_in_turn(terms)
-        return totals, n_missing, n_zero
+        return totals, n_skipped
 
     def _quantiles(self, levels: list[float]) -> Array:
         subset, n_rows = self.subset, self.subset.shape[0]

@@ -29,6 +29,11 @@ from .source import Search
 _CACHED_WIDTH = 31
 
 
+class _DefaultSearch(ExactNeighbors):
+    def _validate_params(self) -> None:
+        """The sampler has checked them, and checking again takes as long as a small search."""
+
+
 class MemorySource:
     def __init__(
         self,
@@ -78,7 +83,7 @@ class MemorySource:
         points = search.space.embed(rows)
         given = self._estimator if search.estimator is None else search.estimator
         if given is None:
-            estimator = ExactNeighbors(n_jobs=self._workers.n_jobs, verbose=self._workers.verbose)
+            estimator = _DefaultSearch(n_jobs=self._workers.n_jobs, verbose=self._workers.verbose)
         else:
             estimator = clone(given)
         if not (isinstance(estimator, ExactNeighbors) and is_euclidean(estimator)):

@@ -9,13 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._io import Target
-from .._utils import Array, Matrix, with_small_indices
+from .._utils import Array, Matrix, dense, with_small_indices
 from .association import association_space
 from .relevance import class_and_others, relevance_spaces
 from .search_space import SearchSpace
 from .source import Search, Source
 
 Learned = TypeVar("Learned")
+# Up to this many columns, scikit-learn is far faster on dense points.
+_DENSE_FOR_OTHERS = 128
 
 
 def requested_k(k_neighbors: int | BaseEstimator, name: str = "k_neighbors") -> int:
@@ -78,7 +80,7 @@ class Neighborhoods:
         table = self._source.subset.whole
         assert table is not None
         points = self.spaces[index].embed(table if rows is None else table.take(rows))
-        return with_small_indices(points)
+        return dense(points) if points.shape[1] <= _DENSE_FOR_OTHERS else with_small_indices(points)
 
     def learn_from_points(self, index: int, learn: Callable[..., Learned], seed: int) -> Learned:
         key = learn, id(self.spaces[index])
@@ -161,9 +163,7 @@ class SampledClass:
 
     @property
     def n_variables(self) -> int:
-        """The columns that count in distances. A category or one-hot group is one."""
-        types = self.neighborhoods.spaces[self.index].types
-        return len(types.measured) + len(types.coded) + len(types.flags.is_complete)
+        return self.neighborhoods.spaces[self.index].n_variables
 
     @property
     def k(self) -> int:

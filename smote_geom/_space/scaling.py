@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import median
 from typing import TypeAlias
 
 import numpy as np
@@ -133,6 +134,6 @@ def _with_other_kinds(
     deviations = divisors if is_standard else statistics.deviations()
     varies = (deviations > 0) & (deviations < np.inf)
     spreads = deviations[varies & ~is_unitless] / divisors[varies & ~is_unitless]
-    typical = min(float(np.median(spreads)), _LARGEST_SPREAD) if len(spreads) else 1.0
+    typical = min(median(spreads.tolist()), _LARGEST_SPREAD) if len(spreads) else 1.0
     divisors = np.where(is_unitless, np.where(varies, deviations / typical, np.inf), divisors)
     return replace(space, divisors=divisors, mismatch=typical)

@@ -10,11 +10,13 @@ from sklearn.base import TransformerMixin
 
 from .._io import Table
 from .._structure import ColumnTypes, flags_on
-from .._utils import Array, Matrix, canonical_csr, dense
+from .._utils import Array, Matrix, canonical_csr, entry_rows
 from .indicators import CategoryEncoder
 
-# Up to this many columns, dense points are faster and suit every metric.
-_DENSE_WIDTH = 64
+# Dense points are faster up to this many columns, unless there are many levels to each variable.
+_DENSE_WIDTH, _DENSE_WIDTH_PER_VARIABLE = 64, 8
+# Up to this many cells, SciPy's fixed costs outweigh what sparse points save.
+_DENSE_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class SearchSpace:
     def types(self) -> ColumnTypes:
         return self.categories.types
 
+    @property
+    def n_variables(self) -> int:
+        """The columns that count in distances. A category or one-hot group is one."""
+        types = self.types
+        return len(types.measured) + len(types.coded) + len(types.flags.is_complete)
+
     def embed(self, table: Table) -> Matrix:
         """One point for each row, of any table with the fitted columns."""
         types = self.types
@@ -61,8 +69,10 @@ class SearchSpace:
         for part in self.categories.indicators(table):
             factors = values[part.owners] if values.ndim else np.full(len(part.owners), values)
             parts.append(by_column(part.marks, factors, np.multiply))
-        if sum(part.shape[1] for part in parts) <= _DENSE_WIDTH:
-            return np.hstack([dense(part) for part in parts])
+        width = sum(part.shape[1] for part in parts)
+        widest = min(_DENSE_WIDTH, _DENSE_WIDTH_PER_VARIABLE * self.n_variables)
+        if width <= widest or width * len(table) <= _DENSE_CELLS:
+            return _side_by_side(parts, width)
         return canonical_csr(sparse.hstack(list(map(sparse.csr_array, parts)), format="csr"))
 
     def filled_numbers(self, table: Table) -> Matrix:
@@ -80,6 +90,18 @@ class SearchSpace:
         if self.is_transformed is not None:
             numbers = _transformed(self.scaling, numbers, self.is_transformed)
         return numbers if self.divisors is None else by_column(numbers, self.divisors, np.divide)
+
+
+def _side_by_side(parts: list[Matrix], width: int) -> Array:
+    """Like ``hstack``, but without first making each sparse part dense."""
+    points, start = np.zeros((parts[0].shape[0], width)), 0
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            points[:, start : start + part.shape[1]] = part
+        else:
+            points[entry_rows(part), start + part.indices] = part.data
+        start += part.shape[1]
+    return points
 
 
 def rounded_weights(weights: Array) -> Array:

@@ -39,8 +39,8 @@ def take_rows(matrix: Matrix, rows: Array) -> Matrix:
 
 
 def add_rows_in_turn(terms: Array) -> Array:
-    """NumPy adds the rows of a C-ordered array in turn, but a lone column pairwise."""
-    if terms.shape[1] == 1:
+    """NumPy adds the rows of a C-ordered array in turn, but a contiguous column pairwise."""
+    if terms.shape[1] == 1 or (terms.flags.f_contiguous and len(terms) > 8 * terms.shape[1]):
         return np.cumsum(terms, axis=0)[-1]
     return np.ascontiguousarray(terms).sum(axis=0)
 

@@ -130,6 +130,7 @@ def test_raw_frames_keep_their_types_and_range_and_leave_no_cell(Sampler, rng):
 @BOTH
 def test_sparse_rows_get_the_parents_of_dense_ones(Sampler, data):
     X, y = data[0] * (np.abs(data[0]) > 0.3), data[1]
+    X = np.pad(X, [(0, 0), (0, 200)])
     wide_indices = sparse.csr_array(X)
     wide_indices.indices = wide_indices.indices.astype(np.int64)
     wide_indices.indptr = wide_indices.indptr.astype(np.int64)

@@ -107,6 +107,16 @@ def test_auto_is_the_papers_rule_where_that_works(noisy):
     assert auto.m_neighbors_ == paper.m_neighbors_ == {1: 5}
 
 
+def test_a_widened_m_does_not_grow_with_the_majority(rng):
+    X, y = rng.normal(size=(9000, 3)), np.arange(9000) % 900 == 0
+    sampler = SafeLevelSmoteSampler(sampling_strategy=0.01, random_state=0).fit(X, y)
+    assert sampler.m_neighbors_ == {True: 502}
+    # The levels estimate those among all rows, at the m where two are expected by chance.
+    distances = oracle.squared_distances(X[y], X)
+    among_all = y[np.argsort(distances, axis=1)[:, 1:1801]].sum(axis=1)
+    assert np.abs(sampler.safe_levels_[y] - among_all).mean() < 0.5
+
+
 def test_auto_widens_for_a_class_that_would_get_copies(rng):
     y = rng.permutation(np.repeat([0, 1, 2], [2000, 500, 25]))
     X = rng.normal(size=(len(y), 5)) + 3 * (y == 1)[:, None]
