@@ -88,7 +88,7 @@ class Column(ABC):
     @cached_property
     def _levels(self) -> tuple[Array, list[object]]:
         codes = self.codes()
-        examples = np.zeros(codes.max() + 2, np.intp)
+        examples = np.zeros(codes.max(initial=-1) + 2, np.intp)
         examples[codes] = np.arange(len(codes))
         values = self.take(examples[:-1]).to_numpy()
         return codes, list(values) if values.dtype.kind in "mM" else values.tolist()

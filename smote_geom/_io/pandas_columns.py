@@ -1,7 +1,6 @@
 """pandas columns and frames.
 
-These bypass narwhals, which has no sparse or object dtypes and refuses repeated names. pandas
-is optional: this module is imported only once a pandas object has been seen.
+pandas is optional: this module is imported only once a pandas object has been seen.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +13,6 @@ from scipy import sparse
 
 from .._utils import Array, Container, Matrix
 from .columns import NUMPY_KINDS, Column, numpy_column
-from .narwhals_columns import narwhals_column
 from .pandas_state import SavedPlainly
 
 
@@ -95,14 +93,16 @@ def pandas_column(series: Any, categorical: bool = False) -> Column:
     if isinstance(dtype, np.dtype | pd.SparseDtype):
         return numpy_column(np.asarray(series), categorical)
     if isinstance(dtype, pd.ArrowDtype):
-        return narwhals_column(series.array.__arrow_array__(), categorical)
+        from .arrow_columns import arrow_column
+
+        return arrow_column(series.array.__arrow_array__(), categorical)
     kind = "category" if categorical else NUMPY_KINDS.get(dtype.kind, "category")
     return ExtensionColumn(series.array, kind)
 
 
 def to_series(dtype: Any, name: Any, native: Any) -> Any:
     if isinstance(dtype, pd.ArrowDtype):
-        from .arrow_types import from_workable
+        from .arrow_columns import from_workable
 
         native = pd.arrays.ArrowExtensionArray(from_workable(dtype.pyarrow_dtype, native))
     return pd.Series(native, dtype=dtype, name=name, copy=False)

@@ -70,7 +70,7 @@ def _parts(value: Any) -> tuple[Any, ...] | None:
         case pd.api.extensions.ExtensionArray(dtype=pd.StringDtype()):
             return "array", value.to_numpy(object, na_value=None), value.dtype
         case pd.ArrowDtype():
-            from .arrow_types import is_opaque, to_bytes
+            from .arrow_columns import is_opaque, to_bytes
 
             # Arrow's format forgets an extension type that was never registered.
             if not is_opaque(value.pyarrow_dtype):
@@ -79,7 +79,7 @@ def _parts(value: Any) -> tuple[Any, ...] | None:
 
 
 def _arrow_dtype(saved: bytes) -> pd.ArrowDtype:
-    from .arrow_types import from_bytes
+    from .arrow_columns import from_bytes
 
     return pd.ArrowDtype(from_bytes(saved).type)
 

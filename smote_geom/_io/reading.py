@@ -8,11 +8,11 @@ from itertools import chain
 from numbers import Integral
 from typing import Literal, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
 from .._utils import Array, Container, Matrix, canonical_csr
-from . import narwhals_columns
 from .columns import Column, UnusableColumnError, common_dtype, numpy_column
 from .spelled_columns import read_spellings, with_spellings
 from .spellings import Spelling
@@ -44,7 +44,7 @@ def _read_cells(
     X: Container, categorical_features: ColumnSelection, argument: str, column_types: object
 ) -> Table:
     refuse_dask(X)
-    if wrap := narwhals_columns.wrapper_of(X):
+    if wrap := _narwhals_wrapper(X):
         listed = categorical_features(X) if callable(categorical_features) else categorical_features
         table = _read_cells(X.to_native(), listed, argument, column_types)
         table.schema = replace(table.schema, restore=partial(_chained, table.schema.restore, wrap))
@@ -65,10 +65,23 @@ def _read_cells(
     if sparse.issparse(X):
         reader.check_shape(X.shape)
         return reader.matrix(X, range(X.shape[1]), type(X))
-    if not isinstance(X, np.ndarray) and narwhals_columns.is_frame(X):
+    if _is_instance(X, "polars", "DataFrame"):
+        from . import polars_columns
+
         reader.check_shape(X.shape)
-        names, cells, join = narwhals_columns.split_frame(X)
-        return reader.columns(cells, names, narwhals_columns.narwhals_column, join)
+        join = partial(polars_columns.to_frame, X.columns)
+        return reader.columns(X.get_columns(), X.columns, polars_columns.polars_column, join)
+    if _is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        from . import arrow_columns
+
+        reader.check_shape(X.shape)
+        cells = sys.modules["pyarrow"].table(X).columns
+        join = partial(arrow_columns.to_frame, type(X), X.schema)
+        return reader.columns(cells, X.schema.names, arrow_columns.arrow_column, join)
+    if not isinstance(X, np.ndarray) and isinstance(
+        nw.from_native(X, pass_through=True), nw.LazyFrame
+    ):
+        raise TypeError(f"{type(X).__name__} is lazy. Collect it into memory first.")
 
     is_list = isinstance(X, list | tuple)
     array = _float_rows(X) if is_list else None
@@ -92,7 +105,7 @@ def read_column(y: Container) -> tuple[Column, Restore] | None:
     refuse_dask(y)
     if len(getattr(y, "shape", ())) > 1:
         return None
-    if (wrap := narwhals_columns.wrapper_of(y)) and (flat := read_column(y.to_native())):
+    if (wrap := _narwhals_wrapper(y)) and (flat := read_column(y.to_native())):
         return flat[0], partial(_chained, flat[1], wrap)
     if _is_instance(y, "pandas", "Series", "Index", "Categorical") or hasattr(y, "factorize"):
         from . import pandas_columns
@@ -101,15 +114,17 @@ def read_column(y: Container) -> tuple[Column, Restore] | None:
         restore: Restore = pandas_columns.SeriesBuilder(y.dtype, series.name)
         return pandas_columns.pandas_column(series, categorical=True), restore
     if _is_instance(y, "pyarrow", "Array", "ChunkedArray"):
-        from .arrow_types import from_workable, one_chunk
+        from .arrow_columns import arrow_column, from_workable, one_chunk
 
         restore = partial(from_workable, y.type)
         if _is_instance(y, "pyarrow", "Array"):
             y = sys.modules["pyarrow"].chunked_array([y])
             restore = partial(_chained, restore, partial(one_chunk, described="y"))
-        return narwhals_columns.narwhals_column(y, categorical=True), restore
-    if not isinstance(y, np.ndarray) and narwhals_columns.is_series(y):
-        return narwhals_columns.narwhals_column(y, categorical=True), _unchanged
+        return arrow_column(y, categorical=True), restore
+    if _is_instance(y, "polars", "Series"):
+        from .polars_columns import polars_column, to_series
+
+        return polars_column(y, categorical=True), partial(to_series, y.name)
     array = _as_array(y, "y")
     if array.ndim > 1:
         return None
@@ -171,8 +186,13 @@ def _how_to_make_a_table(array: Array, name: str) -> str:
     return f"Reshape your data if it has a single column: numpy.asarray({name}).reshape(-1, 1)."
 
 
-def _unchanged(cells: Container) -> Container:
-    return cells
+def _narwhals_wrapper(data: Container) -> Restore | None:
+    """If data is itself a narwhals object, the ``from_native`` of its version of narwhals."""
+    module = type(data).__module__
+    if not module.startswith("narwhals."):
+        return None
+    namespace = sys.modules[module if module.startswith("narwhals.stable.") else "narwhals"]
+    return partial(namespace.from_native, allow_series=True)
 
 
 def _chained(first: Restore, second: Restore, cells: Container) -> Container:

@@ -61,7 +61,7 @@ ARROW_CATEGORIES = {
 
 @pytest.mark.parametrize("container", ["table", "record_batch"])
 @pytest.mark.parametrize("name", [*ARROW_NUMBERS, *ARROW_CATEGORIES])
-def test_arrow_types_give_the_rows_of_python_objects(name, container):
+def test_arrow_columns_give_the_rows_of_python_objects(name, container):
     cells = (ARROW_NUMBERS | ARROW_CATEGORIES)[name]()
     X = getattr(pa, container)({"x": NUMBERS, "odd": cells})
     twin = pd.DataFrame({"x": NUMBERS, "odd": pd.Series(cells.to_pylist(), dtype=object)})
@@ -73,7 +73,7 @@ def test_arrow_types_give_the_rows_of_python_objects(name, container):
 
 
 @pytest.mark.parametrize("name", ARROW_CATEGORIES)
-def test_arrow_types_serve_as_labels(name):
+def test_arrow_columns_serve_as_labels(name):
     labels = ARROW_CATEGORIES[name]()[:-1]
     for y in (labels, pa.chunked_array([labels])):
         result = resample(NUMBERS[:-1, None], y)[1]
@@ -83,13 +83,13 @@ def test_arrow_types_serve_as_labels(name):
 
 
 @pytest.mark.parametrize("name", ["decimal32", "uuid", "interval"])
-def test_arrow_types_inside_pandas(name):
+def test_arrow_columns_inside_pandas(name):
     table = pa.table({"x": NUMBERS, "odd": (ARROW_NUMBERS | ARROW_CATEGORIES)[name]()})
     X = pd.DataFrame({"x": NUMBERS, "odd": pd.arrays.ArrowExtensionArray(table["odd"])})
     assert resample(X)[0]["odd"].array.__arrow_array__().equals(resample(table)[0]["odd"])
 
 
-def test_nested_arrow_types_are_refused_by_name():
+def test_nested_arrow_columns_are_refused_by_name():
     union = pa.UnionArray.from_sparse(pa.array([0] * N, pa.int8()), [pa.array(LEVELS)])
     tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((N, 2)))
     for cells in (union, tensors, pa.array([[1]] * N, pa.list_view(pa.int8()))):
@@ -100,7 +100,7 @@ def test_nested_arrow_types_are_refused_by_name():
 def test_text_too_long_for_one_arrow_chunk_is_split(monkeypatch):
     X = pa.table({"x": NUMBERS, "text": [word and word * 50 for word in WORDS]})
     expected = resample(X)[0]
-    monkeypatch.setattr("smote_geom._io.arrow_types._MOST_BYTES_IN_CHUNK", 500)
+    monkeypatch.setattr("smote_geom._io.arrow_columns._MOST_BYTES_IN_CHUNK", 500)
     rows = resample(X)[0]
     assert rows.equals(expected)
     assert max(chunk.nbytes for chunk in rows["text"].chunks) <= 500
