@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _installed_version
 
-from ._classifier import ResampledClassifier
+from ._classifier import ResampledClassifier, ResampledClassifierCV
 from ._evaluation import FidelityReport, KSelection, fidelity_report, select_k
 from ._generation import Provenance
 from ._neighbors import ExactNeighbors
@@ -25,13 +25,17 @@ __all__ = [
     "ExactNeighbors",
     "FidelityReport",
     "KMeansSmoteSampler",
+    "KMeansSmoteSampler",
     "KSelection",
     "Provenance",
     "ResampledClassifier",
+    "ResampledClassifierCV",
     "SafeCloudSampler",
     "SafeLevelSmoteSampler",
     "SmoteSimulator",
     "SvmSmoteSampler",
+    "SvmSmoteSampler",
+    "TableUnderSampler",
     "TableUnderSampler",
     "fidelity_report",
     "select_k",
