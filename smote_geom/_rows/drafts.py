@@ -8,7 +8,7 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 
 from .._io import Column, Table
-from .._structure import CONTINUOUS, ColumnTypes
+from .._structure import CONTINUOUS, ColumnTypes, RangeByLevel
 from .._utils import Array, ring_keys
 from .parent_mix import ParentMix
 from .rare_numbers import RareNumbers, find_rare_numbers
@@ -29,6 +29,24 @@ class Disguise:
     @classmethod
     def of(cls, real: Table, types: ColumnTypes) -> Self:
         return cls(StandIns.of(real, types), find_rare_numbers(real, types))
+
+    def moved_around_repair(self, rules: RowRules) -> tuple[dict[int, RareNumbers], ...]:
+        """The columns whose rare numbers move before the links are repaired, and those after.
+
+        Keys move after, so that the links still know them. So does a number that a range by level
+        put back. But no late move may break an equation or an order.
+        """
+        ranged, exact = set(), set()
+        for link in rules.checks:
+            (ranged if isinstance(link, RangeByLevel) else exact).update(link.columns.tolist())
+        before, after = {}, {}
+        for position, rare in self.rare_numbers.items():
+            is_free = rules.treatments[position] != COPIED
+            if is_free and (position in exact or not rare.is_key):
+                before[position] = rare
+            if position not in exact and (rare.is_key or position in ranged):
+                after[position] = rare
+        return before, after
 
 
 @dataclass(frozen=True)
@@ -58,16 +76,36 @@ class Draft(ABC, Generic[ParentTable]):
                 self[position] = self.parents.column(position).take(rows)
         else:
             self._keep_gaps_empty()
-        self._move_rare_numbers(are_keys=False)
-        if rules.checks:
+        if self._disguise is None:
+            self._repair_links()
+        else:
+            self._repair_and_disguise(self._disguise)
+
+    def _repair_links(self) -> None:
+        if self.rules.checks:
             repair_links(self)
-        # Keys move last, so that the links still know them.
-        self._move_rare_numbers(are_keys=True)
-        if self._disguise is not None:
-            assert mix.serial is not None
-            for position in rules.types.renamed.tolist():
-                rows = self.donors(position)
-                self[position] = self._disguise.stand_ins.cells(position, rows, mix.serial)
+
+    def _repair_and_disguise(self, disguise: Disguise) -> None:
+        mix = self.mix
+        assert mix.serial is not None
+        before, after = disguise.moved_around_repair(self.rules)
+        is_inside_segments = (
+            mix.sources is None
+            and len(mix.parents) == 2
+            and (mix.parents[0] != mix.parents[1]).all()
+        )
+        for position, rare in before.items():
+            if not (
+                is_inside_segments
+                and rare.is_plain
+                and self.rules.treatments[position] == CONTINUOUS
+            ):
+                self._move(position, rare)
+        self._repair_links()
+        for position, rare in after.items():
+            self._move(position, rare)
+        for position in self.rules.types.renamed.tolist():
+            self[position] = disguise.stand_ins.cells(position, self.donors(position), mix.serial)
 
     def _keep_gaps_empty(self) -> None:
         """Like a missing cell, a point mass is not mixed: the heaviest parent's cell is taken."""
@@ -80,23 +118,10 @@ class Draft(ABC, Generic[ParentTable]):
             is_taken |= masses.is_in_gap(new.floats())
             self[position] = new.replaced(is_taken, real.take(parents[0][is_taken]))
 
-    def _move_rare_numbers(self, are_keys: bool) -> None:
-        if self._disguise is None:
-            return
-        mix, treatments = self.mix, self.rules.treatments
-        is_inside_segments = (
-            mix.sources is None
-            and len(mix.parents) == 2
-            and (mix.parents[0] != mix.parents[1]).all()
-        )
-        for position, rare in self._disguise.rare_numbers.items():
-            is_new = is_inside_segments and treatments[position] == CONTINUOUS and rare.is_plain
-            is_tied_to_others = treatments[position] == COPIED and not rare.is_key
-            if rare.is_key == are_keys and not is_new and not is_tied_to_others:
-                draws = (
-                    ring_keys(mix.other_weights[0].view(np.uint64) + np.uint64(position)) / 2**64
-                )
-                self[position] = self[position].moved(rare.offsets(self[position].floats(), draws))
+    def _move(self, position: int, rare: RareNumbers) -> None:
+        row_bits = self.mix.other_weights[0].view(np.uint64)
+        draws = ring_keys(row_bits + np.uint64(position)) / 2**64
+        self[position] = self[position].moved(rare.offsets(self[position].floats(), draws))
 
     def donors(self, position: int) -> Array:
         """For each new row, the parent that this column's cell is copied from."""

@@ -37,7 +37,7 @@ class RareNumbers:
     step, decimals
         The values lie on a grid of this step, or use every digit if that is 0.
     is_key : bool
-        Whether the values repeat, so that equal ones must move alike.
+        Whether the values mostly repeat, so that equal ones must move alike.
     is_plain : bool
         Whether every row has its own float, which a point inside a segment then never equals.
     """
@@ -50,7 +50,7 @@ class RareNumbers:
     is_plain: bool
 
     @classmethod
-    def of(cls, values: Array, counts: Array, is_key: bool, is_plain: bool) -> Self | None:
+    def of(cls, values: Array, counts: Array, is_levels: bool, is_plain: bool) -> Self | None:
         step, decimals = _grid_of(values)
         is_moved = counts < _FEWEST_SHARING_ROWS
         if step:
@@ -58,8 +58,9 @@ class RareNumbers:
             low = np.maximum(places - _DENSITY_WINDOW, 0)
             high = np.minimum(places + _DENSITY_WINDOW, len(values) - 1)
             is_moved &= (high - low) * step <= _DENSEST_GRID * (values[high] - values[low])
-            if is_key:
+            if is_levels:
                 is_moved &= np.abs(values) >= _SHORTEST_KEY * step
+        is_key = 3 * np.count_nonzero(counts == 1) < counts.sum()
         return cls(values, is_moved, step, decimals, is_key, is_plain) if is_moved.any() else None
 
     def offsets(self, cells: Array, uniforms: Array) -> Array:

@@ -58,9 +58,10 @@ def test_dask_chunks_share_no_stand_in(rng):
 
 
 @pytest.mark.parametrize("way", SIMULATORS)
-def test_addresses_in_an_order_table_repeat_and_keep_one_postcode(way, rng):
-    customers = rng.permutation(N) // 4
-    postcodes = rng.choice([f"P{code}" for code in range(30)], N)[customers]
+@pytest.mark.parametrize("n_rows", [200, N])
+def test_addresses_in_an_order_table_repeat_and_keep_one_postcode(way, n_rows, rng):
+    customers = rng.permutation(n_rows) // 4
+    postcodes = rng.choice([f"P{code}" for code in range(9)], N)[customers]
     phones = rng.integers(10**9, 10**10, N)[customers]
     X = beside_normals(rng, contact=addresses(customers), post=postcodes, line=phones)
     new = new_rows(way, X, 3000)
