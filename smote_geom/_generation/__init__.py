@@ -1,6 +1,7 @@
 """Draw each new row's parents and weights, and keep the statistics that were asked for."""
 
 from .balance import SPARE_NEIGHBORS, balanced_clouds, balanced_segments
+from .chain import ChainPlan, ChainSimulation, Given
 from .clouds import Clouds
 from .fitting import Fitting, Settings
 from .geometry import Geometry
@@ -14,11 +15,14 @@ from .streams import draw_seed, uniforms
 __all__ = [
     "OWN_DRAWS",
     "SPARE_NEIGHBORS",
+    "ChainPlan",
+    "ChainSimulation",
     "ClassPlan",
     "ClassRows",
     "Clouds",
     "Fitting",
     "Geometry",
+    "Given",
     "MixedPlan",
     "Model",
     "Provenance",

@@ -52,7 +52,9 @@ class Simulation:
         model = self.models[index or 0]
         return ClassPlan(index or 0, model.members, model.geometry, seed, size)
 
-    def build(self, plan: ClassPlan | MixedPlan, part: slice, workers: Workers) -> Container:
+    def build(
+        self, plan: ClassPlan | MixedPlan, part: slice, workers: Workers, return_y: bool = False
+    ) -> Container:
         def mix(piece: slice) -> ParentMix:
             piece = shifted(piece, part.start)
             if isinstance(plan, ClassPlan):
@@ -63,7 +65,8 @@ class Simulation:
             return replace(drawn, serial=piece.start)
 
         request = RowsToBuild(self.rows, self.rules, part.stop - part.start, mix, self.disguise)
-        return build_rows([request], workers)
+        rows = build_rows([request], workers)
+        return (rows, self.build_labels(plan, part)) if return_y else rows
 
     def build_lattice(self, index: int, size: int, workers: Workers) -> Container:
         """Rows of one class that stand for its whole simulated distribution."""

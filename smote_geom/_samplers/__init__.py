@@ -6,11 +6,14 @@ from .borderline import BorderlineSmoteSampler
 from .kmeans import KMeansSmoteSampler
 from .safe_cloud import SafeCloudSampler
 from .safe_level import SafeLevelSmoteSampler
-from .simulator import SampleJob, SmoteSimulator, plan_sample
+from .sampling import SAMPLE_CONSTRAINTS, SampleJob, plan_sample
+from .simulator import SmoteSimulator
 from .svm import SvmSmoteSampler
+from .table_simulator import TableSimulator
 from .under_sampler import TableUnderSampler
 
 __all__ = [
+    "SAMPLE_CONSTRAINTS",
     "AdasynSampler",
     "BaseSampler",
     "BorderlineSmoteSampler",
@@ -20,6 +23,7 @@ __all__ = [
     "SampleJob",
     "SmoteSimulator",
     "SvmSmoteSampler",
+    "TableSimulator",
     "TableUnderSampler",
     "check_sampler",
     "plan_sample",

@@ -6,7 +6,6 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._generation import (
     SPARE_NEIGHBORS,
@@ -14,6 +13,7 @@ from .._generation import (
     Clouds,
     Fitting,
     Geometry,
+    Given,
     MixedPlan,
     Model,
     Provenance,
@@ -22,28 +22,22 @@ from .._generation import (
     Simulation,
     balanced_clouds,
     balanced_segments,
-    draw_seed,
 )
-from .._io import class_index, one_class, read_target
+from .._io import one_class, read_target
 from .._space import SampledClass
 from .._structure import CONTINUOUS
 from .._utils import (
-    NOT_NEGATIVE,
     POSITIVE,
-    SEEDS,
     Array,
     Container,
     Seed,
     StrOptions,
-    Workers,
     accepts,
-    check_output_fits,
 )
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
+from .sampling import SAMPLE_CONSTRAINTS, fitted_simulation, index_of_label, plan_sample
 from .strategy import labels_array
-
-_SAMPLE_CONSTRAINTS = {"n_samples": [NOT_NEGATIVE], "random_state": SEEDS, "return_y": ["boolean"]}
 
 
 @with_shared_descriptions
@@ -115,7 +109,7 @@ class SmoteSimulator(BaseSampler):
             self.classes_ = labels_array(target)
         return self
 
-    @accepts(**_SAMPLE_CONSTRAINTS)
+    @accepts(**SAMPLE_CONSTRAINTS)
     def sample(
         self,
         n_samples: int,
@@ -138,14 +132,13 @@ class SmoteSimulator(BaseSampler):
             Return a tuple: the rows, their labels in y's container, and their provenance.
         """
         job = plan_sample(self, n_samples, label, random_state, return_y)
-        check_output_fits(job.plan.size, job.simulation.rows.bytes_per_row())
-        result = job.build(slice(0, job.plan.size), self._workers())
+        result = job.build_all(self._workers())
         if not return_provenance:
             return result
         provenance = Provenance([job.plan], len(job.simulation.rows), keeps_originals=False)
         return (*result, provenance) if return_y else (result, provenance)
 
-    @accepts(**_SAMPLE_CONSTRAINTS, batch_size=[POSITIVE])
+    @accepts(**SAMPLE_CONSTRAINTS, batch_size=[POSITIVE])
     def iter_samples(
         self,
         n_samples: int,
@@ -156,11 +149,8 @@ class SmoteSimulator(BaseSampler):
         return_y: bool = False,
     ) -> Iterator[Container]:
         """Yield what ``sample`` would return, at most ``batch_size`` rows at a time."""
-        job, step = plan_sample(self, n_samples, label, random_state, return_y), int(batch_size)
-        size = job.plan.size
-        check_output_fits(min(step, size), job.simulation.rows.bytes_per_row())
-        parts = (slice(start, min(start + step, size)) for start in range(0, size, step))
-        return (job.build(part, self._workers()) for part in parts)
+        job = plan_sample(self, n_samples, label, random_state, return_y)
+        return job.batches(batch_size, self._workers())
 
     def moments(self, label: object = None) -> tuple[Array, Array]:
         """Return the exact mean and covariance of new rows, with no sampling noise.
@@ -174,14 +164,19 @@ class SmoteSimulator(BaseSampler):
         mean : ndarray of shape (n_numeric,)
         covariance : ndarray of shape (n_numeric, n_numeric)
         """
-        simulation = _simulation(self)
+        simulation = fitted_simulation(self)
         if label is not None or len(simulation.models) == 1:
-            return simulation.moments(_index_of(simulation, label) or 0)
+            return simulation.moments(index_of_label(simulation, label) or 0)
         shares = [len(model.members) / len(simulation.rows) for model in simulation.models]
         means, covariances = zip(*map(simulation.moments, range(len(shares))), strict=True)
         mean = np.average(means, axis=0, weights=shares)
         between = (means - mean).T * shares @ (means - mean)
         return mean, np.average(covariances, axis=0, weights=shares) + between
+
+    def _plan(self, size: int, index: int | None, seed: int, given: Given) -> ClassPlan | MixedPlan:
+        if given is not None:
+            raise TypeError("SmoteSimulator cannot draw rows on condition. Use TableSimulator.")
+        return self.simulation_.plan(size, index, seed)
 
     def _settings(self) -> Settings:
         is_cloud = self.geometry == "cloud"
@@ -203,37 +198,3 @@ class SmoteSimulator(BaseSampler):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
-
-
-@dataclass(frozen=True)
-class SampleJob:
-    """One call's rows, of which any slice can be built."""
-
-    simulation: Simulation
-    plan: ClassPlan | MixedPlan
-    return_y: bool
-
-    def build(self, part: slice, workers: Workers) -> Container:
-        rows = self.simulation.build(self.plan, part, workers)
-        return (rows, self.simulation.build_labels(self.plan, part)) if self.return_y else rows
-
-
-def plan_sample(
-    simulator: SmoteSimulator, n_samples: int, label: object, random_state: Seed, return_y: bool
-) -> SampleJob:
-    simulation = _simulation(simulator)
-    if return_y and simulation.label_examples is None:
-        raise ValueError("return_y=True needs labels, but fit was given no y. Call fit(X, y).")
-    seed = draw_seed(simulator.random_state if random_state is None else random_state)
-    plan = simulation.plan(int(n_samples), _index_of(simulation, label), seed)
-    return SampleJob(simulation, plan, return_y)
-
-
-def _simulation(simulator: SmoteSimulator) -> Simulation:
-    message = "%(name)s holds no rows. Call fit(X, y) first: fit_resample keeps none."
-    check_is_fitted(simulator, "simulation_", msg=message)
-    return simulator.simulation_
-
-
-def _index_of(simulation: Simulation, label: object) -> int | None:
-    return None if label is None else class_index(simulation.labels, label, "label")

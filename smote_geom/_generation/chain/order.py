@@ -1,0 +1,63 @@
+"""In which order variables are drawn, and which earlier ones matter most to each."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from ..._structure import Equation, Order, Variables, binned, information_shares
+from ..._utils import Array, blocks, spread_positions
+from .real_cells import RealCells
+
+_ROWS_TO_COMPARE = 2_000
+_VARIABLES_AT_ONCE = 50
+
+
+def drawing_order(real: RealCells, given: list[int]) -> list[int]:
+    """The given variables, the label, then the others, each after those that it is derived from.
+
+    Otherwise the table's order stays. Orders by type, by values or by association did no better.
+    """
+    needs = _prerequisites(real)
+    order = dict.fromkeys([*given, *real.label_variables])
+
+    def place(variable: int) -> None:
+        if variable not in order:
+            for earlier in needs[variable]:
+                place(earlier)
+            order[variable] = None
+        # The rest of a group comes with its first cell, so later steps should know of it.
+        for group in real.groups:
+            if variable in group:
+                order.update(dict.fromkeys(group))
+
+    for variable in [*given, *range(len(real.values))]:
+        place(variable)
+    return list(order)
+
+
+def strengths_of_pairs(variables: Variables) -> Array:
+    """How strongly each two variables go together. Taking a few at a time bounds the memory."""
+    rows = spread_positions(variables.cells.shape[1], _ROWS_TO_COMPARE)
+    bins = binned(Variables(variables.cells[:, rows], [], variables.types, variables.is_number))
+    strengths = np.zeros((len(bins),) * 2, np.float32)
+    parts = [np.arange(len(bins))[part] for part in blocks(len(bins), _VARIABLES_AT_ONCE)]
+    for one, other in combinations_with_replacement(parts, 2):
+        both = np.union1d(one, other)
+        strengths[np.ix_(both, both)] = information_shares(bins[both])[0]
+    return strengths
+
+
+def _prerequisites(real: RealCells) -> list[list[int]]:
+    """Where links disagree, equations have their way. An order holds from either side."""
+    needs: list[list[int]] = [[] for _ in real.values]
+    if not (links := [link for link in real.checks if not isinstance(link, Order)]):
+        return needs
+    # Whether the first variable must follow the second, directly or through others
+    follows = np.eye(1 + max(max(real.variables_of(link)) for link in links), dtype=bool)
+    for link in sorted(links, key=lambda link: not isinstance(link, Equation)):
+        others = real.variables_of(link)
+        derived = others.pop(link.derived)
+        if not follows[others, derived].any():
+            needs[derived] += others
+            follows[follows[:, derived]] |= follows[others].any(axis=0)
+    return needs
