@@ -25,9 +25,18 @@ SAMPLERS = [
 ]
 
 
-@pytest.fixture(params=[SmoteSimulator, SafeLevelSmoteSampler], ids=["smote", "safe_level"])
+@pytest.fixture(
+    params=[SmoteSimulator, SafeLevelSmoteSampler, SafeCloudSampler],
+    ids=["smote", "safe_level", "safe_cloud"],
+)
 def Sampler(request):
-    """One sampler that searches within classes only, and one that also searches all rows."""
+    """One that searches within classes only, one that searches all rows, and one with clouds."""
+    return request.param
+
+
+@pytest.fixture(params=[SmoteSimulator, SafeLevelSmoteSampler], ids=["smote", "safe_level"])
+def SegmentSampler(request):
+    """For tests of what holds only between two parents."""
     return request.param
 
 

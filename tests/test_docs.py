@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import runpy
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.neighbors import NearestNeighbors
 
 import smote_geom
 
@@ -58,11 +60,30 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_public_name_is_in_the_reference():
+def test_the_reference_has_a_row_for_every_public_name_and_parameter():
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    names = [*smote_geom.__all__, "plot_geometry", "dask.fit_resample", "dask.sample"]
-    names += [name for Sampler in SAMPLERS for name in Sampler().get_params()]
-    assert [name for name in names if name not in reference] == []
+    rows = [line.split("|")[1:] for line in reference.splitlines() if line.startswith("| `")]
+    in_rows = {name for row in rows for name in re.findall(r"`(?:\w+\.)?(\w+)", row[0])}
+    for name in [*smote_geom.__all__, "plot_geometry", "fit_resample", "sample"]:
+        assert name in in_rows
+    shared = set.intersection(*(set(Sampler().get_params()) for Sampler in SAMPLERS))
+    assert shared <= in_rows
+    for name in smote_geom.__all__:
+        public = getattr(smote_geom, name)
+        if public in (smote_geom.Provenance, smote_geom.FidelityReport, smote_geom.KSelection):
+            continue
+        (row,) = ("".join(row) for row in rows if re.match(rf" `{name}\b", row[0]))
+        parameters = set(inspect.signature(public).parameters)
+        if hasattr(public, "choose_geometry"):
+            parameters -= shared
+        elif public is smote_geom.ExactNeighbors:
+            parameters -= set(NearestNeighbors().get_params())
+        assert parameters <= set(re.findall(r"\w+", row)), name
+
+
+def test_the_version_is_the_latest_in_the_changelog():
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert smote_geom.__version__ == re.search(r"(?m)^## (\d.*)$", changelog)[1]
 
 
 def test_quickstart():

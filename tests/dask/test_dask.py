@@ -290,14 +290,14 @@ def test_object_text_can_be_written(frame, data, tmp_path):
         pd.testing.assert_frame_equal(written, with_typed_text(expected))
 
 
-def test_tasks_do_not_grow_as_classes_times_partitions(Sampler, rng):
+def test_tasks_do_not_grow_as_classes_times_partitions(SegmentSampler, rng):
     def count_tasks(n):
         y = np.tile(np.r_[0, 0, :n], n)
         X, keys = rng.normal(size=(len(y), 2)) + y[:, None], []
         with dask.config.set({"array.chunk-size": f"{8 * len(y)}B"}):
             lazy = da.from_array(X, (n + 2, -1))
             with Callback(pretask=lambda key, *_: keys.append(key)):
-                assert_same_as_in_memory(Sampler(random_state=0), X, y, lazy, y)
+                assert_same_as_in_memory(SegmentSampler(random_state=0), X, y, lazy, y)
         return len(keys)
 
     assert count_tasks(45) < 3.5 * count_tasks(15)

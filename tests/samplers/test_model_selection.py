@@ -62,7 +62,7 @@ def test_weights_follow_the_nearer_parent_and_zero_weights_parent_nothing(Sample
     sampler = Sampler(random_state=0)
     X_res, y_res = sampler.fit_resample(X, y)
     p = sampler.provenance_
-    carried = np.append(weights, weights[np.where(p.gap > 0.5, p.neighbor, p.base)])
+    carried = np.append(weights, weights[p.parents[np.arange(len(p)), p.weights.argmax(axis=1)]])
     assert_allclose(model.coef_, LogisticRegression().fit(X_res, y_res, carried).coef_)
 
 

@@ -17,9 +17,9 @@ from smote_geom import ExactNeighbors, SmoteSimulator
 from .. import oracle
 
 
-def test_originals_then_rows_on_true_segments_class_by_class(Sampler, data):
+def test_originals_then_rows_on_true_segments_class_by_class(SegmentSampler, data):
     X, y = data
-    sampler = Sampler(k_neighbors=3, random_state=0)
+    sampler = SegmentSampler(k_neighbors=3, random_state=0)
     X_res, y_res = sampler.fit_resample(X, y)
     provenance = sampler.provenance_
     assert_array_equal(X_res[:300], X)
@@ -33,9 +33,9 @@ def test_originals_then_rows_on_true_segments_class_by_class(Sampler, data):
     assert sampler.k_neighbors_ == {1: 3, 2: 3}
 
 
-def test_expand_takes_the_nearer_parent(Sampler, data):
+def test_expand_takes_the_nearer_parent(SegmentSampler, data):
     X, y = data
-    sampler = Sampler(random_state=0)
+    sampler = SegmentSampler(random_state=0)
     X_res, _ = sampler.fit_resample(X, y)
     p = sampler.provenance_
     to_base, to_neighbor = (
@@ -113,7 +113,7 @@ def test_many_classes(Sampler, rng):
     sampler = Sampler(random_state=0)
     _, y_res = sampler.fit_resample(rng.normal(size=(len(y), 2)) + 9 * y[:, None], y)
     assert set(Counter(y_res).values()) == {29}
-    assert_array_equal(y[sampler.provenance_.neighbor], y_res[len(y) :])
+    assert (y[sampler.provenance_.parents] == y_res[len(y) :, None]).all()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, bool])
@@ -141,10 +141,10 @@ def test_sparse_input_is_neither_densified_nor_tidied(Sampler, rng):
 
 @pytest.mark.parametrize("search", [NearestNeighbors, ExactNeighbors])
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
-def test_neighbour_estimator_counts_the_row_itself(Sampler, data, search, metric):
+def test_neighbour_estimator_counts_the_row_itself(SegmentSampler, data, search, metric):
     X, y = data
     estimator = search(n_neighbors=4, metric=metric)
-    sampler = Sampler(k_neighbors=estimator, sampling_strategy={2: 3000}, random_state=0)
+    sampler = SegmentSampler(k_neighbors=estimator, sampling_strategy={2: 3000}, random_state=0)
     sampler.fit_resample(X, y)
     distances = cdist(X, X, metric) + np.diag(np.full(300, np.inf))
     members = np.flatnonzero(y == 2)
@@ -160,17 +160,17 @@ def test_neighbour_estimator_counts_the_row_itself(Sampler, data, search, metric
 
 
 @pytest.mark.parametrize("k", [3, NearestNeighbors(n_neighbors=4)])
-def test_a_duplicate_is_a_neighbour_but_the_row_itself_never(Sampler, k):
+def test_a_duplicate_is_a_neighbour_but_the_row_itself_never(SegmentSampler, k):
     y = np.repeat([0, 1], [900, 30])
-    sampler = Sampler(k_neighbors=k, random_state=0)
+    sampler = SegmentSampler(k_neighbors=k, random_state=0)
     sampler.fit_resample(y[:, None] * 1.0, y)
     assert (sampler.provenance_.base != sampler.provenance_.neighbor).all()
 
 
-def test_small_class_uses_all_its_rows_and_warns_once(Sampler, rng):
+def test_small_class_uses_all_its_rows_and_warns_once(SegmentSampler, rng):
     y = np.repeat(["big", "small"], [200, 4])
     X = rng.normal(size=(204, 2)) + 9 * (y == "small")[:, None]
-    sampler = Sampler(random_state=0)
+    sampler = SegmentSampler(random_state=0)
     with pytest.warns(UserWarning, match="'small' has only 4 rows.*k=3") as caught:
         sampler.fit_resample(X, y)
     assert [warning.filename for warning in caught] == [__file__]
@@ -200,14 +200,15 @@ def test_random_state(AnySampler, data, make):
 def test_classes_have_independent_streams(Sampler, data):
     both, alone = Sampler(random_state=0), Sampler(random_state=0, sampling_strategy="minority")
     assert_array_equal(both.fit_resample(*data)[0][-160:], alone.fit_resample(*data)[0][-160:])
-    assert abs(np.corrcoef(both.provenance_.gap[:140], both.provenance_.gap[140:280])[0, 1]) < 0.3
+    weights = both.provenance_.weights[:, 1]
+    assert abs(np.corrcoef(weights[:140], weights[140:280])[0, 1]) < 0.3
 
 
 def test_clone_pickle_and_refit(Sampler, data):
     sampler = Sampler(random_state=0)
     X_res, _ = sampler.fit_resample(*data)
     restored = pickle.loads(pickle.dumps(sampler))
-    assert_array_equal(restored.provenance_.gap, sampler.provenance_.gap)
+    assert_array_equal(restored.provenance_.weights, sampler.provenance_.weights)
     for other in (restored, clone(sampler)):
         assert_array_equal(other.fit_resample(*data)[0], X_res)
     assert not hasattr(sampler, "transform")

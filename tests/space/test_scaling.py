@@ -18,14 +18,14 @@ NAMED = ["standard", "robust", "minmax"]
 
 def parents(sampler, X, y):
     sampler.set_params(random_state=0).fit_resample(X, y)
-    return np.column_stack([sampler.provenance_.base, sampler.provenance_.neighbor])
+    return sampler.provenance_.parents
 
 
 @pytest.mark.parametrize("scaling", NAMED)
-def test_units_and_constant_columns_change_no_parent(Sampler, data, scaling):
+def test_units_and_constant_columns_change_no_parent(SegmentSampler, data, scaling):
     X, y = data
     other = np.column_stack([X * [1000, 1, 1e-7, 2.54] + [0, 273, 0, 0], np.full(300, 0.1)])
-    sampler = Sampler(scaling=scaling)
+    sampler = SegmentSampler(scaling=scaling)
     assert_array_equal(parents(sampler, other, y), parents(sampler, X, y))
     assert_allclose(
         sampler.fit_resample(other, y)[0][300:], oracle.rows_from(other, sampler.provenance_)
@@ -61,7 +61,7 @@ def test_transformer_is_cloned_and_only_steers(Sampler, data, transformer, outpu
     assert not hasattr(transformer, "n_features_in_")
     assert_array_equal(X, original)
     steered = type(transformer)(**transformer.get_params()).fit_transform(original)
-    assert_array_equal(found, parents(Sampler(), steered, y))
+    assert_array_equal(found, parents(Sampler(scaling=None), steered, y))
 
 
 @pytest.mark.parametrize("n_rows", [500, 120_000])

@@ -101,9 +101,9 @@ def as_number(cell):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.2])
-def test_every_cell_follows_its_rule(Sampler, contain, gaps, rng):
+def test_every_cell_follows_its_rule(SegmentSampler, contain, gaps, rng):
     X = contain(mixed(rng, gaps))
-    sampler = Sampler(random_state=0)
+    sampler = SegmentSampler(random_state=0)
     X_res, _ = sampler.fit_resample(X, Y)
     assert schema(X_res) == schema(X)
     p = sampler.provenance_
@@ -169,7 +169,7 @@ def test_tied_categories_give_the_same_parents_however_stored(Sampler, contain, 
     for table in (strings, encoded):
         sampler = Sampler(random_state=0)
         assert cells(sampler.fit_resample(contain(table), Y)[0]) == expected
-        assert_array_equal(sampler.provenance_.neighbor, reference.provenance_.neighbor)
+        assert_array_equal(sampler.provenance_.parents, reference.provenance_.parents)
 
 
 def test_shares_of_flags_and_rare_levels_hold(contain, rng):
@@ -281,7 +281,7 @@ def test_dtypes_come_back(make, alone, rng):
         assert any(cell not in (before[base], before[other]) for cell, base, other in rows)
 
 
-def test_nan_in_an_array(Sampler, data):
+def test_nan_in_an_array(SegmentSampler, data):
     X, y = data
     expected, _ = SmoteSimulator(random_state=0).fit_resample(X, y)
     row = np.flatnonzero(y == 0)[0]
@@ -289,7 +289,7 @@ def test_nan_in_an_array(Sampler, data):
     assert_array_equal(SmoteSimulator(random_state=0).fit_resample(X, y)[0], expected)
 
     X[::3, 2] = np.nan
-    sampler = Sampler(random_state=0)
+    sampler = SegmentSampler(random_state=0)
     X_res, _ = sampler.fit_resample(X, y)
     blended, nearer = oracle.rows_from(X, sampler.provenance_), sampler.provenance_.expand(X)[300:]
     assert_allclose(X_res[300:], np.where(np.isnan(blended), nearer, blended))
