@@ -14,6 +14,7 @@ from ._samplers import (
     SafeLevelSmoteSampler,
     SmoteSimulator,
     SvmSmoteSampler,
+    TableSimulator,
     TableUnderSampler,
 )
 
@@ -33,6 +34,7 @@ __all__ = [
     "SafeLevelSmoteSampler",
     "SmoteSimulator",
     "SvmSmoteSampler",
+    "TableSimulator",
     "TableUnderSampler",
     "fidelity_report",
     "select_k",

@@ -1,5 +1,6 @@
 """Find the columns that spell dates or amounts, and read them as times and numbers."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ _MOST_MARKS = 5
 _FEWEST_DATES = 3
 _FIRST_DAY, _LAST_DAY = 1800_01_01, 2199_12_31
 _SCREENED_ROWS = 32
+_CODE = re.compile(r"[\w-]*(\d[a-df-z]|[a-df-z]\d)[\w-]*|0\d+", re.IGNORECASE)
 
 
 class SpelledColumn(Column):
@@ -187,7 +189,10 @@ def _text_spellings(texts: list[str], declared: str | None) -> list[Spelling]:
 def _plain_spellings(texts: list[str], declared: str | None) -> Iterator[Spelling]:
     if declared != "number":
         yield from iso_times_like(texts)
-    if declared != "time" and (declared or len(texts) >= FEWEST_AMOUNTS):
+    if declared == "time":
+        return
+    # A cell such as "207b" is no mark of a missing amount: it shows that all are codes.
+    if declared or (len(texts) >= FEWEST_AMOUNTS and not any(map(_CODE.fullmatch, texts))):
         yield amount_like(texts)
 
 

@@ -142,6 +142,8 @@ def test_codes_stay_categories_unless_declared(rng):
         amounts=(codes * 7).astype(str),
     )
     assert types_of(X).values()[:4] == ["category", "category", "category", "whole"]
+    lettered = X.assign(amounts=[*X.amounts[1:], "207b"])
+    assert types_of(lettered)["amounts"] == "category"
     chosen = {"few": "number", "amounts": "category"}
     assert types_of(X, column_types=chosen).values()[:4] == ["levels", *["category"] * 3]
     assert types_of(X, column_types="dtypes").values()[:4] == ["category"] * 4
