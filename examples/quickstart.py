@@ -1,52 +1,51 @@
-"""Pick a sampler by cross-validation, then simulate a real sample."""
+"""The three jobs, on a table with text, dates as text, an identifier and missing cells."""
+
+import warnings
 
 import numpy as np
-from imblearn.pipeline import Pipeline
-from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.preprocessing import StandardScaler
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
-from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import ResampledClassifierCV, SafeCloudSampler, SmoteSimulator, TableSimulator
 
-# Keep every fifth malignant tumour, and the ten mean measurements.
-X, benign = load_breast_cancer(return_X_y=True)
-kept = np.concatenate([np.flatnonzero(benign), np.flatnonzero(benign == 0)[::5]])
-X, y = X[kept, :10], 1 - benign[kept]
-
-pipeline = Pipeline(
-    [("sampler", "passthrough"), ("scale", StandardScaler()), ("model", LogisticRegression())]
-)
-searches = {"no resampling": {}}
-# SafeCloudSampler is the one to try first. The others are published algorithms.
-for sampler in (SafeCloudSampler, SmoteSimulator, SafeLevelSmoteSampler):
-    searches[sampler.__name__] = {
-        "sampler": [sampler(random_state=0)],
-        "sampler__k_neighbors": [3, 5, 9],
+# Real measurements of 442 patients. The identifiers, the dates and the gaps are made up.
+real = load_diabetes(as_frame=True, scaled=False).frame
+rng = np.random.default_rng(0)
+table = pd.DataFrame(
+    {
+        "patient": [f"P-{number}" for number in rng.choice(10**6, len(real), replace=False)],
+        "seen": (np.datetime64("2003-01-01") + rng.integers(700, size=len(real))).astype(str),
+        "sex": real["sex"].map({1: "A", 2: "B"}),
+        "age": real["age"].astype(int),
+        "bmi": real["bmi"],
+        "pressure": real["bp"].round().mask(rng.random(len(real)) < 0.05),
+        "progression": real["target"].astype(int),
     }
-metrics = ["balanced_accuracy", "recall", "precision"]
-folds = StratifiedKFold(5, shuffle=True, random_state=0)
+)
+X, is_severe = table.drop(columns="progression"), table["progression"] > 250
 
-print(f"Breast cancer, {y.sum()} malignant of {len(y)}: the best k in 5-fold search\n")
-print(f"{'':22}{'k':>3}" + "".join(f"{metric:>19}" for metric in metrics))
-for name, grid in searches.items():
-    search = GridSearchCV(pipeline, grid, scoring=metrics, refit=metrics[0], cv=folds).fit(X, y)
-    k = search.best_params_.get("sampler__k_neighbors", "-")
-    scores = [search.cv_results_[f"mean_test_{metric}"][search.best_index_] for metric in metrics]
-    print(f"{name:22}{k:>3}" + "".join(f"{score:19.3f}" for score in scores))
+print("1. The best model for a rare class\n")
+encoder = make_column_transformer(
+    (OneHotEncoder(), ["sex"]), ("passthrough", ["age", "bmi", "pressure"])
+)
+forest = make_pipeline(encoder, RandomForestClassifier(30, random_state=0))
+model = ResampledClassifierCV(SafeCloudSampler(), forest, random_state=0).fit(X, is_severe)
+print(model.verdict_)
 
-iris = load_iris()
-real = iris.data[iris.target == 1]
-simulators = {
-    "plain SMOTE": SmoteSimulator(),
-    "cloud, marginals": SmoteSimulator(geometry="cloud", preserve="marginals", k_neighbors=15),
-}
-samples = {"real": real}
-for name, simulator in simulators.items():
-    samples[name] = simulator.fit(real).sample(50_000, random_state=0)
+print("\n2. A table that stands in for the real one\n")
+with warnings.catch_warnings(record=True, action="always") as caught:
+    new = TableSimulator(random_state=0).fit(table).sample(5_000)
+print(new.head(), *(warning.message for warning in caught), sep="\n")
+print("Real identifiers among the new rows:", new["patient"].isin(table["patient"]).sum())
+print("Progression per point of BMI:")
+for name, rows in (("real", table), ("new", new)):
+    print(f"{name} rows {np.polyfit(rows['bmi'], rows['progression'], 1)[0]:6.2f}")
 
-print("\nIris versicolor: mean (standard deviation) of 50 real and 50,000 new rows\n")
-print(" " * 18 + "".join(f"{name:>22}" for name in samples))
-for name, *columns in zip(iris.feature_names, *(rows.T for rows in samples.values()), strict=True):
-    cells = [f"{column.mean():.3f} ({column.std():.3f})" for column in columns]
-    print(f"{name:18}" + "".join(f"{cell:>22}" for cell in cells))
+print("\n3. A published algorithm, on the raw table\n")
+X_res, y_res = SmoteSimulator(random_state=0).fit_resample(X, is_severe)
+before, after = (" and ".join(map(str, np.bincount(y))) for y in (is_severe, y_res))
+print(f"With SMOTE, {before} rows become {after}. The last ones:\n{X_res.tail(3)}")

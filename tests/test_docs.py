@@ -72,7 +72,7 @@ def test_the_reference_has_a_row_for_every_public_name_and_parameter():
         public = getattr(smote_geom, name)
         if public in (smote_geom.Provenance, smote_geom.FidelityReport, smote_geom.KSelection):
             continue
-        (row,) = ("".join(row) for row in rows if re.match(rf" `{name}\b", row[0]))
+        (row,) = ("".join(row) for row in rows if re.match(rf" `{name}[(`]", row[0]))
         parameters = set(inspect.signature(public).parameters)
         if hasattr(public, "choose_geometry"):
             parameters -= shared
@@ -87,13 +87,13 @@ def test_the_version_is_the_latest_in_the_changelog():
 
 
 def test_quickstart():
+    pytest.importorskip("pandas")
     output = run_example("quickstart.py")
-    assert "5.936 (0.511)" in output
-    scores = dict(
-        re.findall(r"^(no resampling|\w+Simulator|\w+Sampler) .*? (0\.\d+)", output, re.M)
-    )
-    assert float(scores.pop("no resampling")) < min(map(float, scores.values()))
-    assert len(scores) == 3
+    assert re.search(r"(?m)^(Yes|No)\b.*", output)
+    real, new = map(float, re.findall(r"(?m)^(?:real|new) rows +(\d+\.\d+)", output))
+    assert new == pytest.approx(real, rel=0.15)
+    assert "Real identifiers among the new rows: 0" in output
+    assert "377 and 65 rows become 377 and 377" in output
 
 
 def test_figures(tmp_path, monkeypatch):

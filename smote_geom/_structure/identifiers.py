@@ -26,7 +26,7 @@ _OWNERS = "customer|cust|user|client|member|patient|person|employee|student|subj
 _NAMES_A_KEY = re.compile(
     r"(^| )(id|uuid|guid|ssn|iban|(tele)?phone|e ?mail|address|(first|last|full|sur|user) ?name)$"
     rf"|(^| )({_OWNERS}|order|case|seq) ?(id|key|number|num|no|nr)$"
-    r"|(phone|card|serial|policy|invoice|record|row) (number|num|no|nr)$"
+    r"|(phone|card|serial|policy|invoice|record|row) (number|num)$| (no|nr)$"
     rf"|^(id .*|name|{_OWNERS}|index|obs|rownames|unnamed 0)$"
 )
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
