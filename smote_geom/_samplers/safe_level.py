@@ -23,7 +23,9 @@ class SafeLevelSmoteSampler(BaseSampler):
     """SMOTE that places each new row closer to the safer of its two parents.
 
     A row's safe level is the number of rows of its own class among its ``m_neighbors``
-    nearest rows of all classes. Both parents always belong to the new row's class.
+    nearest rows of all classes. Both parents always belong to the new row's class: drawn from all
+    rows, a parent could be copied under the wrong label. A row has one gap for all its columns,
+    which keeps it on the segment.
 
     Parameters
     ----------

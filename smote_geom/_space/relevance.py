@@ -1,4 +1,9 @@
-"""``scaling="relevance"``: columns that say nothing about a class hardly choose its neighbours."""
+"""``scaling="relevance"``: columns that say nothing about a class hardly choose its neighbours.
+
+A column's weight is ``sqrt(max(a^2 - 1/n, 0) + 0.25/n)``, where a is the mean standardized rank
+of the class's n rows in it. For a category, a^2 is the chi-squared distance between the class's
+shares and the table's.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Fit the ``scaling`` parameter: how much each column counts in the distance."""
+"""Fit the ``scaling`` parameter: how much each column counts in the distance.
+
+Named scalings do not centre, which would change cosine neighbours and fill sparse data.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
