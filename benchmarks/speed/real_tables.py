@@ -24,12 +24,16 @@ from .timing import (
 
 # Rows, numbers and levels
 MANY_LEVELS = [(100_000, 3, 50), (100_000, 4, 1_000)]
+MOST_DUMMIES = 100
 WIDE_SHAPE = 2_000, 5_000
 
 
 def encoded(frame):
     """Floats as SMOTE needs them: dummies for categories, and medians for missing cells."""
-    numbers = pd.get_dummies(frame.select_dtypes(exclude="datetime")).astype(float)
+    text = frame.select_dtypes(exclude="number")
+    # No one would give each time stamp or name a column of its own.
+    kept = frame.drop(columns=text.columns[text.nunique() > MOST_DUMMIES])
+    numbers = pd.get_dummies(kept).astype(float)
     return np.ascontiguousarray(numbers.fillna(numbers.median()))
 
 

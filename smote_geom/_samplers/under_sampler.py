@@ -21,7 +21,7 @@ from .._io import Table, Target, TypeChoice, class_index, read_table
 from .._neighbors import ExactNeighbors
 from .._space import MemorySource, Neighborhoods, Scaling, fit_space
 from .._structure import infer_types
-from .._utils import Container, HasMethods, Workers
+from .._utils import Array, Container, HasMethods, Workers
 from .attributes import SavedWithLabels, read_required_target, record_columns, start_fit
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
@@ -116,6 +116,11 @@ class TableUnderSampler(SavedWithLabels, BaseUnderSampler):
         rarest = int(target.counts.argmin())
         members = {rarest: np.flatnonzero(target.codes == rarest)}
         points = Neighborhoods(source, space, target, members).points(rarest)
+        if _asks_about_most_rows(self.selector):
+            search = selector.n_neighbors.set_params(n_jobs=selector.n_jobs).fit(points)
+            others = search.kneighbors(None, search.n_neighbors - 1, return_distance=False)
+            points = np.arange(len(table))[:, None]
+            selector.set_params(n_neighbors=_KnownNeighbors(np.hstack([points, others])))
         selector.fit_resample(points, target.codes.astype(np.intp))
 
         if not hasattr(selector, "sample_indices_"):
@@ -133,6 +138,32 @@ class TableUnderSampler(SavedWithLabels, BaseUnderSampler):
         tags.input_tags.allow_nan = True
         tags.sampler_tags.sample_indices = True
         return tags
+
+
+@dataclass(repr=False, eq=False)
+class _KnownNeighbors(BaseEstimator):
+    """Answers from a finished search, for a selector that is given row numbers as its X."""
+
+    graph: Array
+    n_jobs: int | None = None
+
+    def fit(self, row_numbers: Array) -> Self:
+        return self
+
+    def kneighbors(self, row_numbers: Array, return_distance: bool) -> Array:
+        return self.graph[row_numbers[:, 0]]
+
+    # imbalanced-learn looks for this method, but never calls it.
+    kneighbors_graph = kneighbors
+
+
+def _asks_about_most_rows(selector: BaseEstimator) -> bool:
+    """ENN asks class by class, where one search among all rows would need only half the pairs."""
+    if type(selector) is not EditedNearestNeighbours:
+        return False
+    count = selector.n_neighbors
+    is_count = isinstance(count, Integral) and int(count) > 0
+    return is_count and selector.sampling_strategy in ("all", "auto")
 
 
 def _check_only_selects(selector: BaseEstimator) -> None:

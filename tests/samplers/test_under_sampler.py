@@ -17,6 +17,8 @@ from smote_geom import ExactNeighbors, ResampledClassifier, SmoteSimulator, Tabl
 SELECTORS = [
     (under_sampling.TomekLinks(), False),
     (under_sampling.EditedNearestNeighbours(n_neighbors=4, kind_sel="mode"), True),
+    (under_sampling.EditedNearestNeighbours(sampling_strategy="all"), True),
+    (under_sampling.EditedNearestNeighbours(sampling_strategy=[2]), True),
     (under_sampling.RepeatedEditedNearestNeighbours(), True),
     (under_sampling.AllKNN(), False),
     (under_sampling.NeighbourhoodCleaningRule(), True),
