@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold
 
 from smote_geom import ExactNeighbors, SmoteSimulator, fidelity_report, select_k
 from smote_geom._evaluation.k_selection import choice
+from smote_geom._samplers import TableSimulator
 
 
 @pytest.mark.parametrize(("n_clusters", "size", "d"), [(3, 6, 2), (4, 8, 2), (12, 6, 2), (8, 8, 5)])
@@ -189,3 +190,44 @@ def test_an_identifier_in_a_frame_with_numbers_as_names(rng):
     X = np.c_[np.arange(110), rng.normal(size=(110, 2))]
     tables = X, pd.DataFrame(X, columns=[2, 1, 0])
     assert_allclose(*(select_k(one, [3], cv=2, random_state=0).fold_scores_ for one in tables))
+
+
+def test_a_table_simulator_scores_as_its_own_rows_do(rng):
+    X = rng.normal(size=(240, 2))
+    X[:, 1] = np.sin(3 * X[:, 0]) + 0.1 * X[:, 1]
+    selection = select_k(X, [5, 100], simulator=TableSimulator(), cv=2, random_state=0)
+    for index, k in enumerate([5, 100]):
+        report = fidelity_report(
+            X, TableSimulator(k_neighbors=k, random_state=1).fit(X).sample(5_000)
+        )
+        assert selection.association_error_[index] == pytest.approx(
+            report.association_error, abs=0.03
+        )
+        assert selection.closest_real_distance_[index] == pytest.approx(
+            report.closest_real_distance, 0.15
+        )
+    assert selection.association_error_[1] > selection.association_error_[0] + 0.1
+
+
+@pytest.mark.parametrize("Simulator", [SmoteSimulator, TableSimulator])
+def test_folds_read_a_raw_table_as_all_rows_do(rng, Simulator):
+    pd = pytest.importorskip("pandas")
+    days = pd.to_datetime(
+        {"year": 2020, "month": rng.integers(1, 13, 240), "day": rng.integers(1, 13, 240)}
+    )
+    # Only one row shows which is the day, and in a fold each town has few enough rows for a name.
+    days[0] = pd.Timestamp("2020-05-30")
+    X = pd.DataFrame(
+        {
+            "day": days.dt.strftime("%d/%m/%Y"),
+            "town": [f"town {row % 20}" for row in range(240)],
+            "email": [f"{row // 4}@example.org" for row in range(240)],
+            "x": rng.normal(size=240),
+        }
+    )
+    y = np.arange(240) % 7 < 3
+    raw, plain = (
+        select_k(table, [10], y=y, simulator=Simulator(column_types=types), cv=2, random_state=0)
+        for table, types in [(X, "auto"), (X.assign(day=days), {"town": "category"})]
+    )
+    assert_allclose(raw.fold_scores_, plain.fold_scores_)

@@ -1,15 +1,13 @@
 """Choose a k that keeps the variances, and whose rows come close to rows it has not seen."""
 
 from collections.abc import Iterable
-from copy import copy
-from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._generation import draw_seed
-from ..._io import Table, one_class, read_target
+from ..._io import one_class, read_target
 from ..._samplers import SmoteSimulator
 from ..._structure import MOST_VARIABLES, infer_types
 from ..._utils import SEEDS, Array, Container, Panels, Seed, accepts
@@ -17,6 +15,7 @@ from .. import rendering
 from ..coding import Coding
 from ..errors import MOST_CORRELATED_COLUMNS
 from . import figure, page
+from .fits import Simulator, read_source, with_types_declared
 from .standings import Standings
 from .trials import Splits, Trials, make_folds
 
@@ -73,7 +72,7 @@ def select_k(
     k_values: Iterable[int] = (1, 2, 3, 5, 7, 10, 15, 20),
     *,
     y: Container = None,
-    simulator: SmoteSimulator | None = None,
+    simulator: Simulator | None = None,
     cv: Splits = 5,
     random_state: Seed = None,
 ) -> KSelection:
@@ -86,8 +85,9 @@ def select_k(
         Values that a training fold is too small for are left out, with a note.
     y : labels of shape (n_samples,), default=None
         Each class is then simulated and scored apart, and counts by its size.
-    simulator : SmoteSimulator, default=None
-        Supplies every setting but k, such as ``geometry``, ``scaling`` and ``preserve``.
+    simulator : SmoteSimulator or TableSimulator, default=None
+        Supplies every setting but k; None is ``SmoteSimulator()``. A ``TableSimulator`` is fitted
+        anew for each k and fold, so pass it few values, such as ``[10, 20, 40]``.
     cv : int, splitter or iterable of (train, test) positions, default=5
         An int means that many folds, each spread evenly over the classes and the data.
     random_state : int, RandomState, Generator or None, default=None
@@ -100,8 +100,10 @@ def select_k(
     >>> selection.best_k_, selection.keeps_variance_.tolist()
     (3, [True, True, False])
     """
-    if simulator is not None and not isinstance(simulator, SmoteSimulator):
-        raise TypeError(f"simulator must be a SmoteSimulator. Got {type(simulator).__name__}.")
+    if simulator is not None and not isinstance(simulator, Simulator):
+        raise TypeError(
+            f"simulator must be a SmoteSimulator or TableSimulator. Got {type(simulator).__name__}."
+        )
     simulator = SmoteSimulator() if simulator is None else clone(simulator)
     asked = list(k_values)
     if not all(isinstance(k, Integral) and k > 0 for k in asked):
@@ -109,7 +111,7 @@ def select_k(
             f"k_values must hold whole numbers of at least 1. Got {asked[:10]}. "
             "Labels go by keyword: select_k(X, y=y)."
         )
-    source = simulator._read_source(X)
+    source = read_source(simulator, X)
     table = source.table
     if len(table) < 4:
         raise ValueError(f"X has {len(table)} row(s), and choosing k needs at least 4.")
@@ -117,8 +119,6 @@ def select_k(
     target.refuse_if_continuous()
     classes = target.codes.astype(np.intp)
     coding = Coding(table, infer_types(source.subset))
-    if len(coding.identifiers):
-        table = _with_identifiers_declared(table, coding)
     rng, notes = np.random.default_rng(draw_seed(random_state)), []
 
     def capped(rows: Array, most: int, role: str) -> Array:
@@ -138,7 +138,8 @@ def select_k(
     ks = _possible_ks(
         asked, [np.bincount(classes[train], minlength=1) for train, _ in folds], notes
     )
-    if len(target.counts) > 1 and target.counts.min() <= ks[-1]:
+    is_smote = isinstance(simulator, SmoteSimulator)
+    if is_smote and len(target.counts) > 1 and target.counts.min() <= ks[-1]:
         notes.append("A class with too few rows for a k uses all its rows as neighbours.")
     if len(coding.compared) > min(MOST_CORRELATED_COLUMNS, MOST_VARIABLES):
         notes.append(
@@ -146,22 +147,15 @@ def select_k(
             f"and associations the first {MOST_VARIABLES}."
         )
 
-    trials = Trials(simulator, table, coding, classes, ks)
+    trials = Trials(
+        simulator, with_types_declared(table, coding), coding, classes, ks, draw_seed(rng)
+    )
     scores = np.array([trials.energy_distances(*fold) for fold in folds])
     statistics, noise = trials.statistics(all_rows), trials.variance_noise(all_rows)
-    if simulator.preserve is None and (statistics[0] > noise).all():
+    if is_smote and simulator.preserve is None and (statistics[0] > noise).all():
         mode = "moments" if table.schema.storage == "sparse" else "marginals"
         notes.append(f"To keep the variances, pass simulator=SmoteSimulator(preserve={mode!r}).")
     return _choose(np.array(ks), scores, statistics, noise, list(dict.fromkeys(notes)))
-
-
-def _with_identifiers_declared(table: Table, coding: Coding) -> Table:
-    """A fold may have too few rows to recognize the identifiers that all of X shows."""
-    declared = table.schema.declared
-    by_position = declared.by_position | dict.fromkeys(coding.identifiers.tolist(), "identifier")
-    table = copy(table)
-    table.schema = replace(table.schema, declared=replace(declared, by_position=by_position))
-    return table
 
 
 def _possible_ks(asked: list[int], class_sizes: list[Array], notes: list[str]) -> list[int]:

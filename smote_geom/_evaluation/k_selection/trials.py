@@ -1,7 +1,7 @@
 """Simulate with each k, and measure the rows. Classes are measured apart, and weighted by size."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TypeAlias
 
@@ -10,16 +10,14 @@ from scipy.spatial import cKDTree
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, check_cv
 
-from ..._generation import Fitting, Simulation
-from ..._io import Table, read_table, read_target
-from ..._samplers import SmoteSimulator
-from ..._space import MemorySource
-from ..._utils import Array, Matrix, dense, spread_positions
+from ..._io import Table, read_table
+from ..._utils import Array, Container, Matrix, dense, spread_positions
 from .. import errors
 from ..closest import Closest
 from ..coding import Coding
 from ..noise import split_scores
 from ..pairs import AssociationChanges, shared_bins
+from .fits import Draw, Simulator, fits
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
 
@@ -62,29 +60,32 @@ def _spatial_ranks(points: Matrix, classes: Array, rng: np.random.Generator) -> 
 class Trials:
     """``classes`` holds each row's class as a number, and ``ks`` is increasing."""
 
-    simulator: SmoteSimulator
+    simulator: Simulator
     table: Table
     coding: Coding
     classes: Array
     ks: list[int]
+    seed: int
 
     def energy_distances(self, train: Array, test: Array) -> Array:
         """The distance of each k's rows to the held-out ones."""
+        members = {
+            label: rows
+            for label, rows in self._members(train).items()
+            if label in self.classes[test]
+        }
+        if not members:
+            raise ValueError(
+                "A fold holds out no row of a class that it trains on. Pass an int as cv."
+            )
         scores = []
-        for simulation in self._simulations(train):
-            by_class, weights = [], []
-            for index, label in enumerate(simulation.labels):
-                held_out = test[self.classes[test] == label]
-                if len(held_out):
-                    new = self._new_cells(simulation, index, _ROWS_FOR_DISTANCES)
-                    points = map(self.coding.points, (self.coding.real[held_out], new))
-                    by_class.append([_energy_distance(*points)])
-                    weights.append(len(simulation.models[index].members))
-            if not weights:
-                raise ValueError(
-                    "A fold holds out no row of a class that it trains on. Pass an int as cv."
-                )
-            scores.append(_weighted_means(by_class, weights)[0])
+        for draw in self._fits(train):
+            by_class = []
+            for label in members:
+                held_out = self.coding.real[test[self.classes[test] == label]]
+                new = self._cells(draw(label, _ROWS_FOR_DISTANCES))
+                by_class.append([_energy_distance(*map(self.coding.points, (held_out, new)))])
+            scores.append(_weighted_means(by_class, list(map(len, members.values())))[0])
         return np.array(scores[::-1])
 
     def statistics(self, rows: Array) -> Array:
@@ -93,11 +94,10 @@ class Trials:
         The shape is (4, n_ks): the errors of variance, correlation and association, and the
         median distance to the closest real row.
         """
-        results = []
-        for simulation in self._simulations(rows):
-            members = [rows[self.classes[rows] == label] for label in simulation.labels]
-            by_class = [self._measure(simulation, *pair) for pair in enumerate(members)]
-            results.append(_weighted_means(by_class, list(map(len, members))))
+        members, results = self._members(rows), []
+        for draw in self._fits(rows):
+            by_class = [self._measure(draw, *pair) for pair in members.items()]
+            results.append(_weighted_means(by_class, list(map(len, members.values()))))
         return np.array(results[::-1]).T
 
     def variance_noise(self, rows: Array) -> float:
@@ -114,29 +114,27 @@ class Trials:
         # One outlier can make a split's error huge, so the typical error is the median.
         return widening * float(np.median(found)) if len(found) > 1 else np.nan
 
-    def _simulations(self, rows: Array) -> Iterator[Simulation]:
-        """One search serves every k, from the largest down. A lone row of a class is left out."""
-        rows = rows[np.bincount(self.classes[rows])[self.classes[rows]] > 1]
-        simulator = self.simulator
-        source = MemorySource(self.table.take(rows), simulator._workers(), simulator.k_neighbors)
-        # With k = 1 no class is too small, so none is warned of in every fold.
-        target = read_target(self.classes[rows], len(rows))
-        indices = list(range(len(target.labels)))
-        fitting = Fitting(replace(simulator._settings(), k=1), source, target, indices)
-        return (Simulation.of(fitting.model(k), source.table, target) for k in self.ks[::-1])
+    def _members(self, rows: Array) -> dict[int, Array]:
+        """These rows by class. A lone row of a class cannot be simulated, and is left out."""
+        labels = np.flatnonzero(np.bincount(self.classes[rows]) > 1).tolist()
+        return {label: rows[self.classes[rows] == label] for label in labels}
 
-    def _new_cells(self, simulation: Simulation, index: int, size: int) -> Matrix:
-        rows = simulation.build_lattice(index, size, self.simulator._workers())
-        return self.coding.cells(
-            read_table(rows, self.table.schema.is_listed.tolist(), spellings={})
-        )
+    def _fits(self, rows: Array) -> Iterator[Draw]:
+        """From the largest k down."""
+        rows = rows[np.isin(self.classes[rows], list(self._members(rows)))]
+        table = self.table.take(rows)
+        return fits(self.simulator, table, self.classes[rows], self.ks[::-1], self.seed)
 
-    def _measure(self, simulation: Simulation, index: int, members: Array) -> list[float]:
+    def _cells(self, rows: Container) -> Matrix:
+        listed = self.table.schema.is_listed.tolist()
+        return self.coding.cells(read_table(rows, listed, spellings={}))
+
+    def _measure(self, draw: Draw, label: int, members: Array) -> list[float]:
         coding, real = self.coding, self.coding.real[members]
         size = np.clip(_NEW_ROWS_PER_ROW * len(members), _FEWEST_NEW_ROWS, _MOST_NEW_ROWS)
         budget = _MOST_DENSE_BYTES if isinstance(real, np.ndarray) else _MOST_SPARSE_BYTES
         size = min(size, max(2 * len(members), budget // self.table.bytes_per_row()))
-        new = self._new_cells(simulation, index, int(size))
+        new = self._cells(draw(label, int(size)))
         correlated = errors.correlated_columns(coding)
         queries = new[spread_positions(new.shape[0], _ROWS_FOR_DISTANCES)]
         real_bins, new_bins, _ = shared_bins(coding, real, new)
