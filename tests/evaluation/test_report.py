@@ -199,8 +199,8 @@ def test_identifiers_count_in_no_other_measure(rng, as_text):
         assert_allclose(getattr(report, name), getattr(plain, name), err_msg=name)
 
 
-def test_column_types_overrule_an_identifier():
-    real = np.column_stack([np.arange(200.0), np.arange(200) % 7 / 3])
+def test_column_types_overrule_an_identifier(rng):
+    real = np.column_stack([np.arange(200.0), rng.normal(size=200)])
     assert fidelity_report(real, real).repeated_identifiers == 1
     assert np.isnan(fidelity_report(real, real, column_types={0: "whole"}).repeated_identifiers)
 

@@ -7,9 +7,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
-from smote_geom import ExactNeighbors, SmoteSimulator, fidelity_report, select_k
+from smote_geom import ExactNeighbors, SmoteSimulator, TableSimulator, fidelity_report, select_k
 from smote_geom._evaluation.k_selection import choice
-from smote_geom._samplers import TableSimulator
 
 
 @pytest.mark.parametrize(("n_clusters", "size", "d"), [(3, 6, 2), (4, 8, 2), (12, 6, 2), (8, 8, 5)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._io import ColumnSelection, FixedSubset, Table, TypeChoice, read_table
-from ..._structure import CATEGORY, MOST_VARIABLES, Link, find_links, infer_types
+from ..._structure import CATEGORY, MOST_VARIABLES, Link, RangeByLevel, find_links, infer_types
 from ..._utils import (
     COLUMN_SELECTIONS,
     Array,
@@ -29,6 +29,8 @@ from .effects import MOST_EFFECT_ROWS, MOST_TERMS, Terms, compare_effects
 from .relations import PairComparison
 from .result import FidelityReport
 from .significance import surprise_limit
+
+_FRESH_ROWS_BEYOND_A_RANGE = 0.02
 
 
 @accepts(
@@ -124,25 +126,33 @@ class _Comparison:
         )
 
     def check_links(self, links: list[Link]) -> dict[str, float]:
-        broken = validity.broken_rows(links, self.coding, self.real, self.new)
-        if links:
-            # No real row breaks a link, so only a holdout can show that fresh ones do.
-            fresh = self.real if self.holdout is None else self.holdout
-            fresh_broken = validity.broken_rows(links, self.coding, self.real, fresh)
-            score = share_score(broken.max(axis=0), fresh_broken.max(axis=0))
-            # One link's breaks would hide among those of many others.
-            limit, names = surprise_limit(len(links)), self.coding.schema.names
-            culprits = [
-                tuple(names[position] for position in links[index].columns.tolist())
-                for index in np.argsort(-broken.mean(axis=1), kind="stable")
-                if share_score(broken[index], fresh_broken[index], limit).is_flagged
-            ]
-            self.scores["broken_links"] = replace(score, culprits=list(dict.fromkeys(culprits)))
-        else:
+        if not links:
             self.scores["broken_links"] = Score(0.0, 0.0)
-        return dict(
-            zip([link.description for link in links], broken.mean(axis=1).tolist(), strict=True)
+            return {}
+        fresh = self.real if self.holdout is None else self.holdout
+        broken, fresh_broken = (
+            validity.broken_rows(links, self.coding, self.real, cells)
+            for cells in (self.new, fresh)
         )
+        # Without a holdout, nothing shows how often fresh rows leave a range of a few real ones.
+        is_range = [isinstance(one, RangeByLevel) and (one.lows < one.highs).any() for one in links]
+        allowances = np.array(is_range) * (
+            _FRESH_ROWS_BEYOND_A_RANGE if self.holdout is None else 0
+        )
+        # One link's breaks would hide among those of many others.
+        n_deviations, shares, culprits = surprise_limit(len(links)), broken.mean(axis=1), []
+        for index in np.argsort(-shares, kind="stable").tolist():
+            limit = share_score(broken[index], fresh_broken[index], n_deviations).limit
+            if shares[index] > limit + allowances[index]:
+                positions = links[index].columns.tolist()
+                culprits.append(tuple(self.coding.schema.names[at] for at in positions))
+        score = share_score(broken.max(axis=0), fresh_broken.max(axis=0))
+        self.scores["broken_links"] = replace(
+            score,
+            limit=score.limit + float(allowances.sum()),
+            culprits=list(dict.fromkeys(culprits)),
+        )
+        return {link.description: share for link, share in zip(links, shares.tolist(), strict=True)}
 
     def count_copies(self) -> None:
         coding, n_real = self.coding, len(self.real)
