@@ -5,8 +5,8 @@ import datetime
 import numpy as np
 import pytest
 
+from smote_geom import TableSimulator
 from smote_geom._generation.chain import chain
-from smote_geom._samplers import TableSimulator
 
 pd = pytest.importorskip("pandas")
 N = 1500

@@ -8,9 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from smote_geom import SmoteSimulator
+from smote_geom import SmoteSimulator, TableSimulator
 from smote_geom._generation.chain import simulation
-from smote_geom._samplers import TableSimulator
 
 pd = pytest.importorskip("pandas")
 N = 400

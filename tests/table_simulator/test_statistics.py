@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from smote_geom._samplers import TableSimulator
+from smote_geom import TableSimulator
 
 
 def simulated(X, size=20_000, **parameters):

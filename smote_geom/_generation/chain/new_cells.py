@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._structure import CheckedLink, Equation
 from ..._utils import Array, ring_keys
-from .coding import FREE, Coding, Context
+from .coding import Coding, Context
 from .gaps import Gaps
 from .real_cells import RealCells
 from .step import Step
@@ -122,16 +122,12 @@ class NewCells:
     ) -> tuple[Array, Array]:
         """A real row and a value for the new rows ``at``."""
         real, variable, step = self._real, stage.variable, stage.step
-        draws = key_draws(keys, PARENT, 4)
+        draws = key_draws(keys, PARENT, 5)
         if step is None or self._is_anchored(stage):
             rows = self._settled_rows(stage)[at]
-            return rows, real.unshared(variable, rows, draws[3])
-        (rows,), (moved,) = step.parents(features, at, draws[:2])
-        states = step.states[rows]
-        if step.shift is not None:
-            is_free = states == FREE
-            rows[is_free] = step.shift.rows_like(moved[is_free], draws[2, is_free])
-        values = real.unshared(variable, rows, draws[3])
+            return rows, real.unshared(variable, rows, draws[4])
+        rows, states = step.draw(features, at, draws)
+        values = real.unshared(variable, rows, draws[4])
         for state, source in stage.coding.source_states():
             equals = self.values[source, at]
             is_equal = (states == state) & real.is_in_range(variable, equals)

@@ -145,22 +145,26 @@ def fit_number(terms: Terms, context: Context, own: Coded, rows: Array) -> tuple
     return candidates[int(np.argmin(misses / left))]
 
 
-def fit_states(terms: Terms, context: Context, targets: Array, rows: Array) -> tuple[Array, Array]:
-    """Coefficients that predict the best-predicted mixes of ``targets``, and those mixes."""
-    ridge = _Ridge(terms, context, rows, targets)
-    coefficients = ridge.solve(list(range(len(targets))), [_SCORES])
+def fit_states(terms: Terms, context: Context, states: Array, rows: Array) -> tuple[Array, Array]:
+    """Mix the dummies of the states in the few ways that are best predicted in ``rows``.
+
+    Return the coefficients that predict those mixes, and the mixes in every real row.
+    """
+    counts = np.bincount(states[rows], minlength=int(states.max()) + 1)
+    common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_DUMMIES)]
+    if len(common) == 1:
+        return np.empty((0, len(terms.scales) + 1)), np.empty((0, len(states)), np.float32)
+    marks = states == common[:, None]
+    ridge = _Ridge(terms, context, rows, marks)
+    coefficients = ridge.solve(list(range(len(marks))), [_SCORES])
     means = ridge.crossed[-1] / len(rows)
     explained = coefficients @ ridge.crossed - len(rows) * np.outer(means, means)
-    mixes = np.linalg.eigh(explained)[1].T[::-1][:_MOST_PREDICTIONS]
-    return mixes @ coefficients, mixes
-
-
-def state_marks(states: Array) -> Array:
-    """Dummies for the commonest states, of shape (n_dummies, n_rows). Two states need only one."""
-    counts = np.bincount(states)
-    common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_DUMMIES)]
-    common = common[1:] if len(common) <= 2 else common
-    return (states == common[:, None]).astype(np.float32)
+    # Where nothing is explained, the dummies' own spread decides.
+    explained += 1e-6 * (np.diag(means) - np.outer(means, means))
+    mixes = np.linalg.eigh(explained)[1].T[::-1][: min(len(common) - 1, _MOST_PREDICTIONS)]
+    by_state = np.zeros((len(mixes), len(counts)), np.float32)
+    by_state[:, common] = mixes
+    return mixes @ coefficients, by_state[:, states]
 
 
 def _dummy_columns(states: Array, most: int) -> Array:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._utils import Array, Workers
+from .adjustments import Shift, Tilt
 from .coding import FREE, Coded, Coding, Context, normal_scores
 from .neighborhoods import Neighborhoods, Tree
 from .regression import (
@@ -15,16 +16,15 @@ from .regression import (
     exceeds_chance,
     fit_number,
     fit_states,
-    state_marks,
 )
 
 _MOST_SPLIT_VARIABLES = 30
 _LEAST_ROWS_TO_PREDICT = 6
 # Beside the rank of a number's residual, trees tell apart its state, that residual's size and the
 # number itself, with these weights.
-_STATE_WEIGHT, _SPREAD_WEIGHT, _SCORE_WEIGHT = 2.0, 0.7, 0.5
+_STATE_WEIGHT, _SPREAD_WEIGHT, _SCORE_WEIGHT = 2.8, 0.7, 0.5
 _MOST_TREES = 8
-_TRIAL_PARENTS = 10
+_CANDIDATES = 10
 
 
 @dataclass(frozen=True)
@@ -44,43 +44,13 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Shift:
-    """Moves a parent's free number to a new row, by the difference between their predictions.
-
-    Attributes
-    ----------
-    scale : int
-    predictions, values : ndarray of shape (n_real,)
-        The real rows', on that scale.
-    slopes : list of ndarray
-        Those of each tree's neighbourhoods.
-    ranked : ndarray
-        The real rows with a free number, in its order.
-    cuts : ndarray
-        Quantiles of the moved numbers of a trial run, which map them onto ``ranked``.
-    """
-
-    scale: int
-    predictions: Array
-    values: Array
-    slopes: list[Array]
-    ranked: Array
-    cuts: Array
-
-    def rows_like(self, moved: Array, draws: Array) -> Array:
-        """The real rows whose numbers have the ranks that these have among moved numbers."""
-        low, high = (np.searchsorted(self.cuts, moved, side) for side in ("left", "right"))
-        shares = (low + draws * (high - low + 1)) / (len(self.cuts) + 1)
-        return self.ranked[np.minimum(shares * len(self.ranked), len(self.ranked) - 1).astype(int)]
-
-
-@dataclass(frozen=True)
 class Step:
-    """``states`` are the real rows'. Only a number of many values has a ``shift``."""
+    """``states`` are the real rows'. A number of many values has a ``shift``."""
 
     features: Features
     forest: list[Neighborhoods]
     states: Array
+    tilt: Tilt | None
     shift: Shift | None
 
     @classmethod
@@ -95,81 +65,97 @@ class Step:
         workers: Workers,
     ) -> Self:
         """Learn from the real ``rows``. ``related`` lists the earlier variables, closest first."""
-        n_real, free = len(own.values), rows[own.states[rows] == FREE]
+        is_free = own.states == FREE
+        free, n_real = rows[is_free[rows]], len(own.values)
         is_number = len(free) >= _LEAST_ROWS_TO_PREDICT
+        moves = is_number and coding.is_fine
         terms = Terms.of(context, related, len(free) if is_number else len(rows))
-        coefficients, targets = np.empty((0, len(terms.scales) + 1)), np.empty((0, n_real))
-        if len(marks := state_marks(own.states)):
-            coefficients, mixes = fit_states(terms, context, marks, rows)
-            targets = _STATE_WEIGHT * mixes.astype(np.float32) @ marks
-        n_along = max(1, min(len(coefficients), len(marks) - 1))
+
+        # The number comes first, if there is one, and then mixes of the dummies of its states.
+        coefficients, outcomes = fit_states(terms, context, own.states, rows)
+        if not is_number and not len(outcomes):
+            coefficients, outcomes = np.zeros((1, coefficients.shape[1])), np.zeros((1, n_real))
+        targets, n_along = _STATE_WEIGHT * outcomes, len(outcomes)
         if is_number:
             scale, on_scale = fit_number(terms, context, own, free)
-            coefficients, n_along = np.vstack([on_scale, coefficients]), 1 + len(coefficients[:1])
-        elif not len(coefficients):
-            coefficients, targets = np.zeros((1, len(terms.scales) + 1)), np.zeros((1, n_real))
+            coefficients, n_along = np.vstack([on_scale, coefficients]), min(2, 1 + n_along)
+            outcomes = np.vstack([own.scales[scale], outcomes])
         predictions = terms.predict(context, coefficients, n_real)
-        moves = is_number and coding.is_fine
         if moves:
-            errors = (own.scales[scale] - predictions[0])[free]
-            scores = np.zeros((3, n_real))
-            scores[0, free] = normal_scores(errors)
-            scores[1, free] = _SPREAD_WEIGHT * normal_scores(np.abs(errors - np.median(errors)))
-            scores[2, free] = _SCORE_WEIGHT * own.scales[0, free]
-            targets = np.vstack([scores, targets])
+            targets = np.vstack([_residual_targets(own, outcomes[0] - predictions[0]), targets])
         elif is_number:
             targets = np.vstack([own.scales[0], targets])
+
         state_values = {
             variable: _state_values(context[variable].states[rows], targets[:, rows])
             for variable in related[:_MOST_SPLIT_VARIABLES]
         }
-        features = Features(terms, coefficients, state_values)
         matrix = np.column_stack([*predictions, *_cells_to_split(context, state_values)])
         forest = _grow_forest(matrix, targets.T.astype(float), rows, n_along, k, workers)
-        if not moves:
-            return cls(features, forest, own.states, None)
-        fitted = predictions[0].copy(), own.scales[scale].copy()
-        slopes = [one.slopes(own.states == FREE, *fitted) for one in forest]
-        ranked = free[np.argsort(own.values[free], kind="stable")].astype(forest[0].members.dtype)
-        shift = Shift(scale, *fitted, slopes, ranked, np.empty(0))
-        return cls(features, forest, own.states, shift)
+        tilt, shift, first = None, None, int(moves)
+        if len(outcomes) > first:
+            tilt = Tilt.of(first, predictions[first:], outcomes[first:], rows)
+        if moves:
+            fitted = predictions[0].copy(), outcomes[0].copy()
+            slopes = [one.slopes(is_free, *fitted) for one in forest]
+            ranked = free[np.argsort(own.values[free], kind="stable")]
+            shift = Shift(
+                scale, *fitted, slopes, ranked.astype(forest[0].members.dtype), np.empty(0)
+            )
+        return cls(Features(terms, coefficients, state_values), forest, own.states, tilt, shift)
 
-    def parents(self, features: Array, rows: Array, draws: Array) -> tuple[Array, Array]:
-        """Real rows for the new ``rows``, and their numbers moved to those rows.
-
-        The first line of ``draws`` picks each row's tree, and every further one a parent.
-        """
-        parents, slopes = np.empty(draws[1:].shape, np.intp), np.ones(len(rows), np.float32)
-        trees = (draws[0] * len(self.forest)).astype(np.intp)
-        for index, neighborhoods in enumerate(self.forest):
-            if len(own := np.flatnonzero(trees == index)):
-                found = neighborhoods.find(features, rows[own])
-                parents[:, own] = neighborhoods.draw(found, draws[1:, own])
-                if self.shift is not None:
-                    slopes[own] = self.shift.slopes[index][found]
-        if self.shift is None:
-            return parents, np.zeros(parents.shape)
-        differences = features[rows, 0] - self.shift.predictions[parents]
-        return parents, self.shift.values[parents] + slopes * differences
+    def draw(self, features: Array, rows: Array, draws: Array) -> tuple[Array, Array]:
+        """For each of the new ``rows``, its cell's real row and state. It takes four draws."""
+        n_candidates = 1 if self.tilt is None else _CANDIDATES
+        candidates, slopes = self._candidates(features, rows, draws, n_candidates)
+        parents = candidates[0]
+        if self.tilt is not None:
+            parents = self.tilt.choose(features[rows], candidates, draws[2])
+        states = self.states[parents]
+        if self.shift is not None:
+            moved, is_free = self.shift.moved(parents, features[rows, 0], slopes), states == FREE
+            parents[is_free] = self.shift.rows_like(moved[is_free], draws[3, is_free])
+        return parents, states
 
     def calibrated(self, features: Array, draws: Array) -> Self:
         """Learn from the rows of a trial run how moved numbers are distributed."""
         if self.shift is None:
             return self
-        # Parents from all through each neighbourhood leave little noise in the map.
-        spread = (draws[1] + np.arange(_TRIAL_PARENTS)[:, None]) / _TRIAL_PARENTS
-        draws = np.vstack([draws[0], spread])
-        parents, moved = self.parents(features, np.arange(len(features)), draws)
-        moved = np.sort(moved[self.states[parents] == FREE])
-        n_cuts = min(len(self.shift.ranked) - 1, len(moved))
-        cuts = moved[np.arange(1, n_cuts + 1) * len(moved) // (n_cuts + 1)]
-        return replace(self, shift=replace(self.shift, cuts=cuts))
+        # Several parents for each row leave little noise in the map.
+        parents, slopes = self._candidates(features, np.arange(len(features)), draws, _CANDIDATES)
+        moved = self.shift.moved(parents, features[:, 0], slopes)
+        return replace(self, shift=self.shift.calibrated(moved[self.states[parents] == FREE]))
 
     def with_residuals(self, coded: Coded, predictions: Array) -> Coded:
         if self.shift is None:
             return coded
         errors = coded.scales[self.shift.scale] - predictions
         return replace(coded, residuals=errors * (coded.states == FREE))
+
+    def _candidates(
+        self, features: Array, rows: Array, draws: Array, count: int
+    ) -> tuple[Array, Array]:
+        """Real rows from all through one neighbourhood of each new row, and the slope there."""
+        candidates, slopes = np.empty((count, len(rows)), np.intp), np.ones(len(rows), np.float32)
+        trees = (draws[0] * len(self.forest)).astype(np.intp)
+        shares = (draws[1] + np.arange(count)[:, None]) / count
+        for index, neighborhoods in enumerate(self.forest):
+            if len(own := np.flatnonzero(trees == index)):
+                found = neighborhoods.find(features, rows[own])
+                candidates[:, own] = neighborhoods.draw(found, shares[:, own])
+                if self.shift is not None:
+                    slopes[own] = self.shift.slopes[index][found]
+        return candidates, slopes
+
+
+def _residual_targets(own: Coded, errors: Array) -> Array:
+    """What trees should tell apart in a free number, once the regression has done its part."""
+    is_free = own.states == FREE
+    errors, targets = errors[is_free], np.zeros((3, len(is_free)))
+    targets[0, is_free] = normal_scores(errors)
+    targets[1, is_free] = _SPREAD_WEIGHT * normal_scores(np.abs(errors - np.median(errors)))
+    targets[2, is_free] = _SCORE_WEIGHT * own.scales[0, is_free]
+    return targets
 
 
 def _grow_forest(
@@ -189,7 +175,7 @@ def _grow_forest(
 
 def _state_values(states: Array, targets: Array) -> Array:
     """Each state's mean target, in the direction in which the states differ most."""
-    counts = np.bincount(states, minlength=states.max() + 2)
+    counts = np.bincount(states, minlength=int(states.max()) + 2)
     if np.count_nonzero(counts) <= 2:
         return np.arange(len(counts) * (np.count_nonzero(counts) - 1), dtype=np.float32)
     sums = np.array([np.bincount(states, one - one.mean(), len(counts)) for one in targets])
