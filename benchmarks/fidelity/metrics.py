@@ -4,12 +4,15 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import pairwise_distances_argmin, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 N_FOR_DISTANCES = 4_000
 N_BINS = 8
+MOST_DUMMIES = 11
+CLEAR_T_STATISTIC = 4
 
 
 class Judge:
@@ -43,17 +46,37 @@ class Judge:
 
     def trained_auc(self, new):
         """Boosting learns the label from new rows, and is tested on the holdout, class by class."""
+        if len(np.unique(new[:, -1])) == 1:
+            return 0.5
         model = _boosting(self._is_category[:-1]).fit(new[:, :-1], new[:, -1])
         chances, labels = model.predict_proba(self.holdout[:, :-1]), self.holdout[:, -1]
         pairs = zip(model.classes_, chances.T, strict=True)
-        return np.mean([roc_auc_score(labels == label, chance) for label, chance in pairs])
+        aucs = [roc_auc_score(labels == one, chance) for one, chance in pairs if one in labels]
+        return np.mean(aucs)
+
+    def effects_kept(self, new):
+        """Regress each column on all others, and compare the coefficients with the training rows'.
+
+        Numbers count as ranks, and categories as dummies. Among the coefficients whose real |t|
+        exceeds 4, return the median ratio for two numbers, one of each, and two categories.
+        """
+        (owners, real), (_, new) = self._terms(self.training), self._terms(new)
+        ratios = [[], [], []]
+        for column in np.unique(owners):
+            is_own = owners == column
+            (expected, t_statistics), (found, _) = (_regress(one, is_own) for one in (real, new))
+            kinds = 1 * self._is_category[owners[~is_own]] + self._is_category[column]
+            for kind, some in enumerate(ratios):
+                is_clear = (np.abs(t_statistics) > CLEAR_T_STATISTIC) & (kinds == kind)[:, None]
+                some.extend(found[is_clear] / expected[is_clear])
+        return [np.median(some) if len(some) >= 3 else np.nan for some in ratios]
 
     def closer_to_training(self, new):
         """The share of new rows whose nearest real row is a training row. A tie counts half."""
         points = self._points(new[:: -(-len(new) // N_FOR_DISTANCES)])
         to_training, to_holdout = (
             np.linalg.norm(points - real[pairwise_distances_argmin(points, real)], axis=1)
-            for real in map(self._points, (self.training, self.holdout))
+            for real in map(self._points, (self.training, self.holdout[: len(self.training)]))
         )
         return np.where(np.isclose(to_training, to_holdout), 0.5, to_training < to_holdout).mean()
 
@@ -88,6 +111,20 @@ class Judge:
             parts.append(codes[:, None] == np.arange(len(levels)))
         return np.hstack(parts)
 
+    def _terms(self, rows):
+        """The column that each term of a regression stands for, and the terms' covariances."""
+        terms = []
+        for column, (cells, real) in enumerate(zip(rows.T, self.training.T, strict=True)):
+            if self._is_category[column]:
+                levels, counts = np.unique(real, return_counts=True)
+                common = levels[np.argsort(-counts, kind="stable")][1 : 1 + MOST_DUMMIES]
+                terms += [(column, cells == level) for level in common]
+            else:
+                terms.append((column, rankdata(np.nan_to_num(cells, nan=-np.inf)) / len(cells)))
+        owners, values = zip(*terms, strict=True)
+        # A trace of ridge settles columns that repeat one another.
+        return np.array(owners), (np.cov(values) + 1e-7 * np.eye(len(terms)), len(rows))
+
     def _binned(self, rows):
         for column, real, is_category in zip(
             rows.T, self.training.T, self._is_category, strict=True
@@ -109,6 +146,17 @@ def ks_distance(one, other):
         for side in ("left", "right")
     ]
     return np.abs(gaps).max()
+
+
+def _regress(moments, is_outcome):
+    """Coefficients of some terms on the others, and their t statistics."""
+    covariances, n_rows = moments
+    crossed = covariances[np.ix_(~is_outcome, is_outcome)]
+    inverse = np.linalg.inv(covariances[np.ix_(~is_outcome, ~is_outcome)])
+    coefficients = inverse @ crossed
+    noise = np.diag(covariances)[is_outcome] - (crossed * coefficients).sum(axis=0)
+    variances = np.outer(np.diag(inverse), noise) / max(n_rows - len(inverse), 1)
+    return coefficients, coefficients / np.sqrt(variances)
 
 
 def _joined(X, y):

@@ -3,6 +3,9 @@
 Every new cell is a real cell, so a peer only decides which row each cell comes from.
 """
 
+import warnings
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -10,11 +13,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 # The default of R's synthpop
 LEAF_SIZE = 5
-
-
-def bootstrap(X, y, n_rows, rng):
-    rows = rng.integers(len(X), size=n_rows)
-    return _cells(X, y, [rows] * (1 + X.shape[1]))
+MOST_LEVELS = 20
 
 
 def gaussian_copula(X, y, n_rows, rng):
@@ -67,6 +66,45 @@ def sequential_cart(X, y, n_rows, rng):
         new[:, width : width + block.shape[1]] = block[rows]
         width += block.shape[1]
         sources.append(rows)
+    return _cells(X, y, sources)
+
+
+def adversarial_forest(X, y, n_rows, rng):
+    """arfpy's adversarial random forest (Watson, Blesch, Kapar and Wright, 2023).
+
+    It takes no missing cell, and draws numbers that no column would hold. So a gap becomes a flag,
+    a number of few values a category, and each number drawn the nearest real one.
+    """
+    from arfpy.arf import arf
+
+    columns, table = [_floats(column) for column in (*(X[name] for name in X), y)], {}
+    is_number = [*(pd.api.types.is_numeric_dtype(X[name]) for name in X), False]
+    for index, values in enumerate(columns):
+        if not is_number[index] or len(np.unique(values)) <= MOST_LEVELS:
+            table[f"level {index}"] = pd.Categorical(np.unique(values, return_inverse=True)[1])
+            continue
+        table[f"number {index}"] = np.nan_to_num(values, nan=np.nanmedian(values))
+        if np.isnan(values).any():
+            table[f"gap {index}"] = pd.Categorical(np.isnan(values))
+    np.random.seed(rng.integers(2**31))  # noqa: NPY002, since arfpy draws from the global state
+    # It calls a function that NumPy has since renamed.
+    with warnings.catch_warnings(action="ignore"), patch.object(np, "in1d", np.isin, create=True):
+        # It looks columns up by name and by position alike.
+        model = arf(pd.DataFrame(table).set_axis(range(len(table)), axis=1), verbose=False)
+        model.forde()
+        if len(model.params):
+            # It fails on a leaf whose numbers are all equal.
+            model.params["sd"] = model.params["sd"].fillna(0).clip(lower=1e-6)
+        new = model.forge(n_rows).set_axis(list(table), axis=1)
+    sources = []
+    for index, values in enumerate(columns):
+        levels, rows = np.unique(values, return_index=True)
+        if f"level {index}" in new:
+            sources.append(rows[new[f"level {index}"].to_numpy(int)])
+            continue
+        levels = levels[~np.isnan(levels)]
+        nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, new[f"number {index}"])
+        sources.append(rows[np.where(new.get(f"gap {index}", False), -1, nearest)])
     return _cells(X, y, sources)
 
 

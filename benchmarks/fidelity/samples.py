@@ -9,7 +9,7 @@ from imblearn.over_sampling import SMOTE
 from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist, pdist
 
-from smote_geom import SmoteSimulator
+from smote_geom import SmoteSimulator, TableSimulator
 
 from ..datasets import binary_sets
 from ..printing import print_table
@@ -31,6 +31,10 @@ def ours(**parameters):
     return lambda real, rng: SmoteSimulator(**parameters).fit(real).sample(N_NEW, random_state=rng)
 
 
+def table_simulator(real, rng):
+    return TableSimulator().fit(real).sample(N_NEW, random_state=rng)
+
+
 def bootstrap(real, rng):
     return real[rng.integers(len(real), size=N_NEW)]
 
@@ -47,6 +51,7 @@ METHODS = {
     "cloud, `None`": ours(geometry="cloud", k_neighbors=15),
     'cloud, `"moments"`': ours(geometry="cloud", preserve="moments", k_neighbors=15),
     'cloud, `"marginals"`': ours(geometry="cloud", preserve="marginals", k_neighbors=15),
+    "`TableSimulator`": table_simulator,
     "bootstrap": bootstrap,
     "Gaussian copula": gaussian_copula,
 }
