@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from ..._utils import Array
 
-_MOST_ROWS_TO_GROW = 15_000
+_MOST_ROWS_TO_GROW = 12_000
 _FEATURE_SHARE = 0.6
 # A split stays if the other half confirms this share of what it gained.
 _CONFIRMED_SHARE = 0.25
