@@ -27,6 +27,8 @@ from .source import Search
 
 # Serves k up to 20 with the spare neighbours of preserve, and the usual values of m.
 _CACHED_WIDTH = 31
+# Up to this many cells, SciPy's fixed costs outweigh what sparse points save.
+_DENSE_CELLS = 2**17
 
 
 class _DefaultSearch(ExactNeighbors):
@@ -80,7 +82,7 @@ class MemorySource:
             rows, queries = self.table, np.concatenate(search.queries)
             if search.among is not None:
                 rows, queries = rows.take(search.among), np.searchsorted(search.among, queries)
-        points = search.space.embed(rows)
+        points = search.space.embed(rows, _DENSE_CELLS)
         given = self._estimator if search.estimator is None else search.estimator
         if given is None:
             estimator = _DefaultSearch(n_jobs=self._workers.n_jobs, verbose=self._workers.verbose)

@@ -15,8 +15,6 @@ from .indicators import CategoryEncoder
 
 # Dense points are faster up to this many columns, unless there are many levels to each variable.
 _DENSE_WIDTH, _DENSE_WIDTH_PER_VARIABLE = 64, 8
-# Up to this many cells, SciPy's fixed costs outweigh what sparse points save.
-_DENSE_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,11 @@ class SearchSpace:
         types = self.types
         return len(types.measured) + len(types.coded) + len(types.flags.is_complete)
 
-    def embed(self, table: Table) -> Matrix:
-        """One point for each row, of any table with the fitted columns."""
+    def embed(self, table: Table, dense_cells: int = 0) -> Matrix:
+        """One point for each row, of any table with the fitted columns.
+
+        All tables get the same storage, but for those of at most ``dense_cells`` coordinates.
+        """
         types = self.types
         parts = [self.scaled_numbers(table)] if len(types.measured) else []
         if not types.has_categories:
@@ -71,7 +72,7 @@ class SearchSpace:
             parts.append(by_column(part.marks, factors, np.multiply))
         width = sum(part.shape[1] for part in parts)
         widest = min(_DENSE_WIDTH, _DENSE_WIDTH_PER_VARIABLE * self.n_variables)
-        if width <= widest or width * len(table) <= _DENSE_CELLS:
+        if width <= widest or width * len(table) <= dense_cells:
             return _side_by_side(parts, width)
         return canonical_csr(sparse.hstack(list(map(sparse.csr_array, parts)), format="csr"))
 
