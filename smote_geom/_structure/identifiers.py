@@ -93,14 +93,22 @@ def would_repeat_by_chance(distinct: Array) -> bool:
     return bool(len(distinct) * densities.mean() / 2 >= _EXPECTED_REPEATS)
 
 
-def goes_with_others(table: Table, position: int, others: Array) -> bool:
-    """Whether, sorted by this column, another one has a trend or follows its last value."""
+def rows_before_repeats(column: Column, n_values: int, n_filled: int) -> Array | None:
+    """The first rows that have a value, if they hold each of the column's values once.
+
+    Any later rows then only repeat them, as those that an oversampler has appended do.
+    """
+    cells = column.floats()
+    rows = np.flatnonzero(cells == cells)[:n_values]
+    return rows if n_values == n_filled or len(np.unique(cells[rows])) == n_values else None
+
+
+def goes_with_others(table: Table, position: int, rows: Array, others: Array) -> bool:
+    """Whether, with the rows sorted by this column, another has a trend or slow swings."""
     if not len(others):
         return False
-    if len(table) > _COMPARED_ROWS:
-        table = table.take(spread_positions(len(table), _COMPARED_ROWS))
-    own = table.column(position).floats()
-    order = np.argsort(own)[: np.count_nonzero(own == own)]
+    table = table.take(rows[spread_positions(len(rows), _COMPARED_ROWS)])
+    order = np.argsort(table.column(position).floats())
     if len(order) < 4:
         return False
     cells = dense(table.numbers(others[:_COMPARED_COLUMNS]))[order].astype(np.float64)

@@ -24,6 +24,7 @@ from .identifiers import (
     goes_with_others,
     is_mostly_distinct,
     is_named_as_identifier,
+    rows_before_repeats,
     would_repeat_by_chance,
 )
 from .one_hot import group_flags
@@ -170,7 +171,7 @@ class _Inference:
         is_stepped = is_number & is_whole & ~has_few & (codes[positions] == LEVELS)
         self.known_as |= dict.fromkeys(positions[is_stepped].tolist(), WHOLE)
         may_be_key = is_number & is_whole & ~schema.is_time[positions]
-        self._find_keys(counts, np.flatnonzero(may_be_key), n_present, is_exact)
+        self._find_keys(counts, np.flatnonzero(may_be_key), is_exact)
 
         is_idle = codes == IDENTIFIER
         is_idle[positions[n_distinct < 2]] = True
@@ -191,28 +192,28 @@ class _Inference:
             found[suspects] = subset.find_fractions(self.positions[suspects])
         return found
 
-    def _find_keys(
-        self, counts: ValueCounts, whole: Array, n_present: Array, is_exact: Array
-    ) -> None:
+    def _find_keys(self, counts: ValueCounts, whole: Array, is_exact: Array) -> None:
         """Find the identifiers among the columns ``whole`` of ``counts``."""
-        subset, unnamed = self.subset, []
+        table, unnamed = self.subset.table, {}
+        n_present, n_single = counts.total(counts.counts), counts.total(counts.counts == 1)
         for index in whole.tolist():
             position, n_values = int(self.positions[index]), int(counts.n_distinct[index])
             if position in self.schema.declared.by_position:
                 continue
             n_filled = int(n_present[index])
             if not is_exact[index]:
-                n_values = len(subset.table.column(position).levels()[1])
+                n_values = len(table.column(position).levels()[1])
             if is_named_as_identifier(self.schema.names[position], n_values, n_filled):
                 self._make_identifier(position, n_values, n_filled)
-            elif n_values == n_filled and is_exact[index]:
-                is_too_dense = would_repeat_by_chance(counts.of_column(index))
-                unnamed += [position] if is_too_dense else []
+            elif is_exact[index] and 2 * n_single[index] > n_values:
+                rows = rows_before_repeats(table.column(position), n_values, n_filled)
+                if rows is not None and would_repeat_by_chance(counts.of_column(index)):
+                    unnamed[position] = rows
         if unnamed:
-            others = np.setdiff1d(np.flatnonzero(self.codes < CATEGORY), unnamed)
-            for position in unnamed:
-                if not goes_with_others(subset.table, position, others):
-                    self.codes[position] = IDENTIFIER
+            others = np.setdiff1d(np.flatnonzero(self.codes < CATEGORY), list(unnamed))
+            for position, rows in unnamed.items():
+                if not goes_with_others(table, position, rows, others):
+                    self.codes[position] = self.known_as[position] = IDENTIFIER
 
     def _apply_declared(self) -> None:
         schema = self.schema

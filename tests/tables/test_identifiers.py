@@ -184,3 +184,9 @@ def test_a_moved_number_stays_on_its_step_and_near_its_rank(rng):
 def test_numbers_with_no_room_between_them_are_kept(versicolor):
     new = SIMULATORS["recipe"]().fit(versicolor).sample(500)
     assert all(np.isin(*pair).all() for pair in zip(new.T, versicolor.T, strict=True))
+
+
+def test_a_row_counter_is_still_one_after_oversampling(rng):
+    X = beside_normals(rng, it=np.arange(N), week=rng.permutation(N) % 150)
+    X_res, _ = SmoteSimulator(random_state=0).fit_resample(X, rng.random(N) < 0.1)
+    assert types_of(X_res).values()[:2] == ["identifier", "whole"]
