@@ -22,6 +22,7 @@ _SPLITS = 16
 # A close call gets more splits, as many as fit into so many cells. Tables too large for that
 # have little noise, and the harmless excess decides.
 _FEWEST_MORE_SPLITS, _MOST_SPLITS, _MOST_CELLS = 64, 500, 10_000_000
+_CELLS_PER_PAIR = 16
 _DEVIATIONS_OF_A_CLOSE_CALL = 3.0, 10.0
 
 
@@ -146,7 +147,8 @@ def _permutation_test(
     value = measure(both[:n_real], both[n_real:])
     if np.isnan(value):
         return value, np.empty(0), np.nan
-    n_cells = min(len(both), 2 * _MOST_SPLIT_ROWS) * both.shape[1]
+    n_columns = both.shape[1]
+    n_cells = (min(len(both), 2 * _MOST_SPLIT_ROWS) + _CELLS_PER_PAIR * n_columns) * n_columns
     near, far = _DEVIATIONS_OF_A_CLOSE_CALL
     n_affordable = min(_MOST_CELLS // n_cells, _MOST_SPLITS)
     for n_splits in (_SPLITS, n_affordable):

@@ -44,11 +44,14 @@ class AssociationChanges:
         return mean_of_defined(self.changes[np.triu_indices(len(self.changes), 1)])
 
 
-def shared_bins(coding: Coding, real: Matrix, new: Matrix) -> tuple[Array, Array, list[Array]]:
-    """Bin a bounded number of each table's rows, and give the columns behind each variable.
+def shared_bins(
+    coding: Coding, real: Matrix, new: Matrix, cut_by_both: bool = False
+) -> tuple[Array, Array]:
+    """Bin a bounded number of each table's rows.
 
     Both tables choose a category's bins. The commonest levels of one table are so partly by
-    luck, and would seem to go with other columns more strongly there.
+    luck, and would seem to go with other columns more strongly there. Numbers are cut by the
+    real rows, so that their associations do not depend on the new ones, unless ``cut_by_both``.
     """
     tables = [
         cells[spread_positions(cells.shape[0], MOST_ASSOCIATION_ROWS)] for cells in (real, new)
@@ -61,5 +64,5 @@ def shared_bins(coding: Coding, real: Matrix, new: Matrix) -> tuple[Array, Array
         # Levels are numbered as they appear, so the real table's would win every tie.
         levels, codes = np.unique(cells[index], return_inverse=True)
         cells[index] = rng.permutation(len(levels))[codes]
-    bins = binned(replace(first, cells=cells), n_real)
-    return bins[:, :n_real], bins[:, n_real:], first.positions
+    bins = binned(replace(first, cells=cells), None if cut_by_both else n_real)
+    return bins[:, :n_real], bins[:, n_real:]

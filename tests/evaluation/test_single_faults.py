@@ -107,8 +107,17 @@ def test_a_renumbered_day_is_named(rng):
         pd.DataFrame({"day": np.arange(365), "sales": np.arange(365) + 9 * rng.normal(size=365)})
         for _ in range(2)
     )
+    # Any day of the year is a real one, which gives nothing away.
+    assert fidelity_report(real, new).flagged == []
     report = fidelity_report(real, new.assign(day=new.day + 365))
     assert report.verdict.startswith("The new rows leave the real range ('day')")
+
+
+def test_copied_numbers_too_long_for_floats_are_named(rng):
+    real, new = 2**60 + rng.integers(10**9, size=(2, 300, 2))
+    new[:, 1] = real[:, 1]
+    report = fidelity_report(real, new, column_types={0: "whole", 1: "whole"})
+    assert report.culprits["repeated_rare_values"] == [(1,)]
 
 
 def test_identifiers_that_repeat(rng):
@@ -138,6 +147,10 @@ def test_a_fresh_panel_passes(rng):
         }
     ).sample(frac=1, random_state=0)
     assert fidelity_report(panel[:1_500], panel[1_500:]).flagged == []
+
+
+def test_short_and_wide_noise_passes(rng):
+    assert fidelity_report(*rng.normal(size=(2, 100, 100))).flagged == []
 
 
 def test_unseen_levels_do_not_tell_the_tables_apart(rng):

@@ -137,7 +137,7 @@ class Trials:
         new = self._cells(draw(label, int(size)))
         correlated = errors.correlated_columns(coding)
         queries = new[spread_positions(new.shape[0], _ROWS_FOR_DISTANCES)]
-        real_bins, new_bins, _ = shared_bins(coding, real, new)
+        real_bins, new_bins = shared_bins(coding, real, new)
         return [
             errors.variance_error(real[:, coding.numeric], new[:, coding.numeric]),
             errors.correlation_error(dense(real[:, correlated]), dense(new[:, correlated])),

@@ -163,12 +163,18 @@ class _Comparison:
             exact_copies=novelty.exact_copies(cells[:, coding.compared], n_real),
             category_copies=novelty.category_copies(cells[:, categories], n_real),
         )
-        for measure, positions in (
-            (repeats.repeated_identifiers, coding.identifiers),
-            (repeats.repeated_rare_values, coding.compared),
-        ):
-            names = [coding.schema.names[position] for position in positions.tolist()]
-            self.scores[measure.__name__] = measure(cells[:, positions], n_real, names)
+        names, identifiers, others = coding.schema.names, coding.identifiers, coding.compared
+        # Renumbered cells no longer show the gaps between values.
+        is_kept = ~(np.abs(cells[:n_real] - self.real) > 0).any(axis=0)
+        self.scores["repeated_identifiers"] = repeats.repeated_identifiers(
+            cells[:, identifiers], n_real, [names[at] for at in identifiers.tolist()]
+        )
+        self.scores["repeated_rare_values"] = repeats.repeated_rare_values(
+            cells[:, others],
+            n_real,
+            [names[at] for at in others.tolist()],
+            is_number=(is_kept & ~coding.schema.is_category)[others],
+        )
 
     def measure_distances(self) -> tuple[Array, Array]:
         real, new = self.coding.points(self.real), self.coding.points(self.new)

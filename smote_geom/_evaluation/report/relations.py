@@ -46,12 +46,16 @@ class PairComparison:
             culprits=terms.named(of_numbers),
         )
 
-        real_bins, new_bins, _ = shared_bins(coding, real, new)
-        self.associations = AssociationChanges.between(real_bins, new_bins)
+        self.associations = AssociationChanges.between(*shared_bins(coding, real, new))
+        # A test must treat both tables alike. Over many pairs, even a slight bias would show.
+        real_bins, new_bins = shared_bins(coding, real, new, cut_by_both=True)
         bins, n_real = np.hstack([real_bins, new_bins]), real_bins.shape[1]
         self._failed = self._changed_associations(bins, n_real)
+        score = error_score(_association_error, bins.T, n_real, HARMLESS_ERROR, typical=np.mean)
         self.scores["association_error"] = replace(
-            error_score(_association_error, bins.T, n_real, HARMLESS_ERROR, typical=np.mean),
+            score,
+            value=self.associations.error,
+            limit=score.limit + self.associations.error - score.value,
             culprits=[(self.names[a], self.names[b]) for a, b in self._failed],
         )
 

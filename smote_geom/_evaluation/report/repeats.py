@@ -82,6 +82,8 @@ def repeated_identifiers(cells: Array, n_real: int, names: list[object]) -> Scor
     Where customers come back, fresh rows have real identifiers too. A copied one is then told
     by being held by one real row more than a fresh one: the row that it was copied from.
     """
+    if not names:
+        return Score()
     columns = [_Holders.of(column, n_real) for column in cells.T]
     surprises = {}
     for index, column in enumerate(columns):
@@ -93,10 +95,12 @@ def repeated_identifiers(cells: Array, n_real: int, names: list[object]) -> Scor
         if column.real.max() == 1 and n_met > _MOST_CHANCE_MEETINGS:
             surprises[index] = np.inf
     failed = failures(surprises, _THRESHOLDS * len(columns))
-    return _score([column.marks(1, np.inf) for column in columns], [names[at] for at in failed])
+    marks = [column.marks(1, np.inf) for column in columns]
+    new, fresh = (float(np.any(rows, axis=0).mean()) for rows in zip(*marks, strict=True))
+    return Score(new, fresh, culprits=[(names[at],) for at in failed])
 
 
-def repeated_rare_values(cells: Array, n_real: int, names: list[object]) -> Score:
+def repeated_rare_values(cells: Array, n_real: int, names: list[object], is_number: Array) -> Score:
     """The same for all other columns, since no guess tells every account number from an income.
 
     The figures are those of the column with the largest excess.
@@ -104,6 +108,8 @@ def repeated_rare_values(cells: Array, n_real: int, names: list[object]) -> Scor
     surprises, shares = {}, []
     for index, column in enumerate(_Holders.of(column, n_real) for column in cells.T):
         new, fresh = (marks.mean() for marks in column.marks(1, _MOST_ROWS_OF_A_RARE_VALUE))
+        if is_number[index]:
+            fresh = max(fresh, _share_of_next_steps(cells[:n_real, index]))
         shares.append((float(new), float(fresh)))
         if new > _LEAST_RATIO * fresh:
             surprises[index] = column.surprise(1, _MOST_ROWS_OF_A_RARE_VALUE)
@@ -116,8 +122,14 @@ def repeated_rare_values(cells: Array, n_real: int, names: list[object]) -> Scor
     return Score(*worst, culprits=[(names[at],) for at in failed])
 
 
-def _score(marks: list[tuple[Array, Array]], culprits: list[object]) -> Score:
-    if not marks:
-        return Score()
-    new, fresh = (float(np.any(rows, axis=0).mean()) for rows in zip(*marks, strict=True))
-    return Score(new, fresh, culprits=[(name,) for name in culprits])
+def _share_of_next_steps(real: Array) -> float:
+    """The share of real rows that would have a rare real value if moved up by the smallest step.
+
+    Where the values leave no room, as the days of a year do, any new value is a real one.
+    """
+    values, counts = np.unique(real[~np.isnan(real)], return_counts=True)
+    steps = np.diff(values)
+    is_next = steps < 1.5 * steps.min(initial=np.inf)
+    return float(
+        counts[:-1][is_next & (counts[1:] <= _MOST_ROWS_OF_A_RARE_VALUE)].sum() / len(real)
+    )
