@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._io import Column
-from .._structure import CheckedLink, Equation, Order, Term
+from .._structure import CheckedLink, Equation, Term
 from .._utils import Array
 from .row_rules import COPIED, RowRules
 
@@ -74,7 +74,7 @@ class _Repair:
 
     def run(self) -> None:
         self._round_equations()
-        self._mend_orders_from_either_side()
+        self._try_other_places()
         for share in _RETREATS:
             self._derive()
             if not (is_stuck := self._stuck()).any():
@@ -100,15 +100,16 @@ class _Repair:
             rows = np.flatnonzero(is_part[place])
             self._set(place, rows, self._terms[place].rounded(self.cells[place, rows]))
 
-    def _mend_orders_from_either_side(self) -> None:
-        """Moving the cell that strayed further from the donor pushes neither column one way."""
+    def _try_other_places(self) -> None:
         for index, link in enumerate(self._rules.checks):
             places = self._rules.checked_places[index]
-            if isinstance(link, Order) and self._can_move[places].all():
-                rows = self._broken(index)
-                block = places[:, None], rows
-                sides = np.abs(self.cells[block] - self._donor_cells[block]).argmax(axis=0)
-                self._mend(index, 1 - link.derived, rows[sides != link.derived])
+            if isinstance(link, Equation) or not len(rows := self._broken(index)):
+                continue
+            block = places[:, None], rows
+            sides = link.first_places(self.cells[block], self._donor_cells[block])
+            for side in np.flatnonzero(np.bincount(sides)).tolist():
+                if side != link.derived and self._can_move[places[side]]:
+                    self._mend(index, side, rows[sides == side])
 
     def _derive(self) -> None:
         for index, link in enumerate(self._rules.checks):

@@ -89,8 +89,8 @@ def _numbered_by_appearance(codes: Array) -> Array:
 
 def variable_name(positions: Array, names: Sequence[object]) -> str:
     """A column or a one-hot group, as messages name it."""
-    first, last = (repr(names[position]) for position in positions[[0, -1]])
+    places = positions.tolist()
     prefix = "column " if isinstance(names, range) else ""
-    if np.ptp(positions) >= len(positions):
-        return prefix + " / ".join(repr(names[position]) for position in positions)
-    return prefix + (first if len(positions) == 1 else f"{first} to {last}")
+    if len(places) > 1 and max(places) - min(places) < len(places):
+        return f"{prefix}{names[places[0]]!r} to {names[places[-1]]!r}"
+    return prefix + " / ".join(repr(names[position]) for position in places)

@@ -12,8 +12,14 @@ from .evidence import ROWS_PER_EXCEPTION
 SPARE_ROWS = 20
 # An exception hides an equation from any sample that holds it, but seldom from three small ones.
 _SMALL_SAMPLES = 3
-# A term is needed if leaving it out adds so many times one row's unexplained variance.
+# A term is needed if leaving it out adds half to the unexplained variance, and so many times
+# what a random column would explain.
 _NEEDED = 30
+# No variable is known better than this, which keeps triangular factors invertible.
+_FLOOR = 1e-14
+# The share of a variable's variance that even coarse rounding leaves unexplained
+_MOST_UNEXPLAINED = 0.02
+_EXACT = 1e-10
 
 
 def may_be_dependent(cells: Array, errors: Array) -> list[slice]:
@@ -39,25 +45,35 @@ def may_be_dependent(cells: Array, errors: Array) -> list[slice]:
     both[0][:, diagonal, diagonal] = 1 + 1e-11
     both[1][:, diagonal, diagonal] = 1 + 3e-11 + noise * scales**2
     plain, noisy = np.linalg.cholesky(both)[..., diagonal, diagonal] ** 2
-    passes = ((noisy > 1.5 * plain) & (plain < 0.02)).any(axis=1)
+    passes = ((noisy > 1.5 * plain) & (plain < _MOST_UNEXPLAINED)).any(axis=1)
     return [sample for sample, does in zip(samples, passes, strict=True) if does]
 
 
-def dependent_sets(cells: Array, errors: Array, is_usable: Array) -> Iterator[Array]:
-    """Small sets of usable variables, in each of which the last follows from the others."""
+def dependent_sets(
+    cells: Array, errors: Array, is_usable: Array, most_inexact: int
+) -> Iterator[Array]:
+    """Small sets of usable variables, in each of which the last follows from the others.
+
+    Of those that hold only within rounding, the ``most_inexact`` closest are looked into.
+    """
     centred = cells - cells[:, :1]
     centred -= centred.mean(axis=1, keepdims=True)
     sizes = np.linalg.norm(centred, axis=1)
     indices = np.flatnonzero(is_usable & (sizes > 0))
     if len(indices) < 2:
         return
-    # The floor keeps the factor invertible.
-    noise = np.linalg.norm(errors[indices], axis=1) / np.sqrt(3) / sizes[indices] + 1e-14
+    noise = np.linalg.norm(errors[indices], axis=1) / np.sqrt(3) / sizes[indices] + _FLOOR
     scaled = centred[indices] / sizes[indices, None]
-    factor = _triangle(np.vstack([scaled.T, np.diag(noise / 10)]))
+    factor = _triangle(np.vstack([scaled.T, _FLOOR * np.eye(len(indices))]))
     n_spare = cells.shape[1] - len(indices)
     is_independent = np.ones(len(indices), bool)
-    for last in np.flatnonzero(factor.diagonal() ** 2 < 0.02).tolist():
+    left = factor.diagonal() ** 2
+    weights = dtrtri(factor)[0] * factor.diagonal()
+    ratios = left / np.square(weights * noise[:, None]).sum(axis=0)
+    candidates = np.flatnonzero((left < _MOST_UNEXPLAINED) & (ratios < 2))
+    candidates = candidates[np.argsort(left[candidates], kind="stable")]
+    n_exact = np.count_nonzero(left < _EXACT)
+    for last in np.sort(candidates[: n_exact + most_inexact]).tolist():
         terms = np.append(np.flatnonzero(is_independent[:last]), last)
         needed = _needed_terms(factor[: last + 1], terms, noise, n_spare)
         if needed is not None:
@@ -71,7 +87,7 @@ def _needed_terms(factor: Array, terms: Array, noise: Array, n_spare: int) -> Ar
     if losses is None:
         return None
     while len(terms) > 2:
-        limit = _NEEDED * max(left, noise[terms[-1]] ** 2) / n_spare
+        limit = left * max(_NEEDED / n_spare, 0.5)
         weak = np.argsort(losses)[: np.count_nonzero(losses < limit)]
         # Two terms that can stand in for each other both look weak, so not all may go at once.
         while len(weak):

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..._io import Table
-from ..._utils import Array, cached_property, dense, ring_keys, spread_positions
+from ..._utils import Array, blocks, cached_property, dense, ring_keys, spread_positions
 from ..column_types import LEVELS, ColumnTypes
 from ..one_hot import flags_on
 from ..variables import Variables, variable_name
@@ -18,6 +18,7 @@ ENOUGH_EVIDENCE = 25
 ROWS_PER_EXCEPTION = 200
 SCREEN_ROWS = 400
 _UNUSUAL_ROWS = 8
+_STEPS_OF_ROUNDED_WHOLE_NUMBERS, _STEPS_OF_ROUNDED_FRACTIONS = 32, 8
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,36 @@ class Evidence:
         return last_digits(self.varied_screen, self.is_time)
 
     @cached_property
+    def screen_errors(self) -> Array:
+        return self.errors(slice(None), self.varied_screen)
+
+    def errors(self, indices: Array | slice, cells: Array) -> Array:
+        """How far rounding may have moved each of these variables' cells."""
+        steps, precisions = self._rounding_steps[indices, None], self.digits[1][indices, None]
+        return np.abs(cells) * (2 * precisions) + steps / 2
+
+    @cached_property
+    def _rounding_steps(self) -> Array:
+        """Flags and small counts are exact, though they too have a last digit."""
+        steps, screen = self.digits[0], self.screen
+        spans = np.fmax.reduce(screen, axis=1) - np.fmin.reduce(screen, axis=1)
+        fewest = np.where(steps >= 1, _STEPS_OF_ROUNDED_WHOLE_NUMBERS, _STEPS_OF_ROUNDED_FRACTIONS)
+        return steps * ((spans >= fewest * steps) & ~self.variables.is_category)
+
+    @cached_property
     def distinct(self) -> Array:
         """The cells of all distinct rows. Repeats of a row are no further evidence for anything."""
         cells = self.variables.cells
         if self.ranks.n_repeats.min() == 0 and self.screen.shape == cells.shape:
             return cells
         prints = np.zeros(cells.shape[1], np.uint64)
-        for values, factor in zip(
-            cells, ring_keys(np.arange(len(cells))) | np.uint64(1), strict=True
-        ):
+        factors = ring_keys(np.arange(len(cells)))[:, None] | np.uint64(1)
+        for part in blocks(len(cells), 1 + 2**14 // cells.shape[1]):
             # Adding 0 turns -0.0 into 0.0, and the shift brings a round number's bits down.
-            bits = (values + 0.0).view(np.uint64)
-            prints += (bits ^ bits >> np.uint64(32)) * factor
+            bits = (cells[part] + 0.0).view(np.uint64)
+            bits ^= bits >> np.uint64(32)
+            bits *= factors[part]
+            prints += bits.sum(axis=0)
         ordered = np.sort(prints)
         if (ordered[1:] != ordered[:-1]).all():
             return cells

@@ -71,6 +71,10 @@ class CheckedLink(Link, ABC):
         low, high = self.interval(place, cells)
         return self.terms[place].nearest_inside(self._aim(cells[place], low, high), low, high)
 
+    def first_places(self, cells: Array, donor_cells: Array) -> Array:
+        """For rows that were mixed and not drawn in turn, the place to try before ``derived``."""
+        return np.full(cells.shape[1], self.derived)
+
     def for_fresh_rows(self) -> "CheckedLink":
         """The link as real rows that it was not learned from can be expected to keep it."""
         return self
@@ -104,6 +108,10 @@ class Order(CheckedLink):
             np.full(len(limits), outward),
         )
         return (limits, open_ends) if place else (open_ends, limits)
+
+    def first_places(self, cells: Array, donor_cells: Array) -> Array:
+        """Moving the cell that strayed further from the donor pushes neither column one way."""
+        return np.abs(cells - donor_cells).argmax(axis=0)
 
     def _aim(self, values: Array, low: Array, high: Array) -> Array:
         """Where real rows tie, so may new ones."""
@@ -188,6 +196,9 @@ class RangeByLevel(CheckedLink):
         Wider ranges, which allow for the real rows being only a sample.
     part : CalendarPart or None
         The part of a time that makes the level.
+    pairs : ndarray of complex, or None
+        Where each level has its own few values, as a grade has its rates: all (level, value) in
+        order. ``is_broken`` and ``mended`` know them, while ``interval`` spans them.
     """
 
     levels: Array
@@ -196,6 +207,7 @@ class RangeByLevel(CheckedLink):
     fresh_lows: Array
     fresh_highs: Array
     part: CalendarPart | None = None
+    pairs: Array | None = None
 
     def interval(self, place: int, cells: Array) -> tuple[Array, Array]:
         keys = level_keys(cells[:-1], self.part)
@@ -205,6 +217,30 @@ class RangeByLevel(CheckedLink):
             np.where(is_known, self.lows[found], -np.inf),
             np.where(is_known, self.highs[found], np.inf),
         )
+
+    def first_places(self, cells: Array, donor_cells: Array) -> Array:
+        """A mix of times has any hour and weekday, while a mix of hours is like its parents."""
+        return np.full(cells.shape[1], self.derived if self.part is None else 0)
+
+    def mended(self, place: int, cells: Array) -> Array:
+        if self.part is not None and place != self.derived:
+            moved = self.part.moved(cells[0], self.levels, self.lows == cells[1][:, None])
+            return self.terms[0].rounded(moved)
+        values = super().mended(place, cells)
+        return values if self.pairs is None else self._nearest_own(cells[0], values)
+
+    def is_broken(self, cells: Array) -> Array:
+        if self.pairs is None:
+            return super().is_broken(cells)
+        return np.abs(self._nearest_own(cells[0], cells[1]) - cells[1]) > 0
+
+    def _nearest_own(self, levels: Array, values: Array) -> Array:
+        """The nearest of each level's own values, or NaN for a level that has none."""
+        assert self.pairs is not None
+        above = np.searchsorted(self.pairs, levels + 1j * values)
+        sides = self.pairs.take([above - 1, above], mode="clip")
+        below, over = np.where(sides.real == levels, sides.imag, np.nan)
+        return np.where((over - values < values - below) | np.isnan(below), over, below)
 
     def for_fresh_rows(self) -> "RangeByLevel":
         return replace(self, lows=self.fresh_lows, highs=self.fresh_highs)

@@ -12,39 +12,45 @@ from .evidence import ENOUGH_EVIDENCE, ROWS_PER_EXCEPTION, Evidence, most_screen
 from .kinds import Equation, Order
 
 _FIRST_ROWS = 24
+# Enough to estimate how much two columns overlap
+_OVERLAP_ROWS = 5_000
 # Columns with the same distributions and rank correlation must break the order in so many rows,
 # and in so many more for each real exception.
 _EXPECTED_BREAKS = 5
-_TRIALS_PER_VARIABLE = 4
-_CLOSE = 0.5
+_MOST_ROUNDS, _MOST_PAIRS_PER_VARIABLE = 4, 4
+# The lower column reaches this share of the upper one in this share of the rows.
+_CLOSE, _CLOSE_ROWS = 0.5, 0.1
 
 
 def orders(evidence: Evidence, equations: list[Equation]) -> Iterator[Order]:
     """Only the orders that do not follow from others are tried on all rows."""
-    shares = _expected_breaks(evidence)
-    holds, found = shares > 0, {}
+    holds = _screened(evidence)
     if not holds.any():
         return
+    found: dict[tuple[int, int], Order] = {}
     is_complete = evidence.ranks.n_present == evidence.screen.shape[1]
-    n_trials = 0
-    while n_trials < _TRIALS_PER_VARIABLE * len(holds):
+    is_tried = np.zeros(holds.shape, bool)
+    # An order that fails no longer implies others, which then get their turn.
+    for _ in range(_MOST_ROUNDS):
         # Where a <= b <= c and b is never missing, a <= c follows.
         marks = holds.astype(np.float32)
         is_direct = holds & ~(marks[:, is_complete] @ marks[is_complete] > 0)
-        untried = [
-            pair for pair in map(tuple, np.argwhere(is_direct).tolist()) if pair not in found
-        ]
-        if not untried:
+        pairs = np.argwhere(is_direct & ~is_tried)[: _MOST_PAIRS_PER_VARIABLE * len(holds)]
+        if not len(pairs):
             break
-        n_trials += len(untried)
-        for pair in untried:
-            found[pair] = _confirmed(evidence, list(pair), shares[pair])
-            holds[pair] = found[pair] is not None
+        is_tried[*pairs.T], holds[*pairs.T] = True, False
+        shares = _copula_breaks(evidence, *pairs.T)
+        is_telling = shares * evidence.variables.cells.shape[1] >= _EXPECTED_BREAKS
+        for (lower, upper), share in zip(
+            pairs[is_telling].tolist(), shares[is_telling], strict=True
+        ):
+            if link := _confirmed(evidence, [lower, upper], share):
+                found[lower, upper], holds[lower, upper] = link, True
     # Lower columns come first, so that one pass mends a whole chain.
     n_above = holds.sum(axis=1)
     for pair in sorted(found, key=lambda pair: (-n_above[pair[0]], pair)):
-        if (link := found[pair]) and not any(_implies(one, link) for one in equations):
-            yield link
+        if not any(_implies(equation, found[pair]) for equation in equations):
+            yield found[pair]
 
 
 def _implies(equation: Equation, order: Order) -> bool:
@@ -58,44 +64,27 @@ def _implies(equation: Equation, order: Order) -> bool:
     return is_sum and upper == total and lower in parts
 
 
-def seldom_above(lower: Array, upper: Array) -> Array:
-    """Whether row i of ``lower`` passes row j of ``upper`` at most once in the first places."""
-    lower, upper = (np.ascontiguousarray(cells[:, :_FIRST_ROWS].T) for cells in (lower, upper))
-    holds = (lower[:, :, None] > upper[:, None]).sum(axis=0, dtype=np.uint8) <= 1
-    np.fill_diagonal(holds, False)
-    return holds
-
-
-def _expected_breaks(evidence: Evidence) -> Array:
-    """For the pairs that pass the screen, the share of rows that ought to break their order."""
+def _screened(evidence: Evidence) -> Array:
+    """Whether variable i is hardly ever above variable j in the screen, and yet comes close."""
     variables, screen = evidence.variables, evidence.screen
-    shares = np.zeros((len(screen),) * 2)
-    chosen = np.flatnonzero(~variables.is_category)
-    if len(chosen) < 2:
-        return shares
     # A time and a number, or a rank and a count, are ordered only by the accident of their units.
-    kinds = (2 * variables.is_number + evidence.is_time)[chosen]
-    lower = upper = screen[chosen]
+    kinds = np.where(variables.is_category, np.nan, 2 * variables.is_number + evidence.is_time)
+    uppers = screen
     if evidence.is_time.any():
-        upper = lower + (_is_date(evidence)[chosen] * (SECONDS_PER_DAY - 1.0))[:, None]
-    holds = seldom_above(lower, upper) & (kinds[:, None] == kinds)
-    holds &= np.fmax.reduce(lower, 1)[:, None] > np.fmin.reduce(lower, 1)
-    first, second = np.nonzero(holds)
-    n_rows = variables.cells.shape[1]
-    most = most_screened_exceptions(screen.shape[1], n_rows)
-    for part in blocks(len(first), 512):
-        low, high = first[part], second[part]
-        passes = (lower[low] > upper[high]).sum(axis=1) <= most
-        low, high = low[passes], high[passes]
-        passes = _come_close(lower[low], upper[high])
-        low, high = chosen[low[passes]], chosen[high[passes]]
-        if len(low):
-            shares[low, high] = (
-                _copula_breaks(evidence, low, high) if n_rows > ENOUGH_EVIDENCE else 0
-            )
-    shares[shares * n_rows < _EXPECTED_BREAKS] = 0
+        uppers = screen + (_is_date(evidence) * (SECONDS_PER_DAY - 1e-3))[:, None]
+    first_rows = screen[:, None, :_FIRST_ROWS] > uppers[:, :_FIRST_ROWS]
+    holds = (first_rows.sum(axis=2, dtype=np.uint8) <= 1) & (kinds[:, None] == kinds)
+    holds &= np.fmax.reduce(screen, 1)[:, None] > np.fmin.reduce(screen, 1)
+    np.fill_diagonal(holds, False)
+    pairs = np.argwhere(holds)
+    most = most_screened_exceptions(screen.shape[1], variables.cells.shape[1])
+    for part in blocks(len(pairs), 256):
+        lower, upper = screen[pairs[part, 0]], uppers[pairs[part, 1]]
+        passes = (lower > upper).sum(axis=1) <= most
+        passes[passes] = _come_close(lower[passes], upper[passes])
+        holds[*pairs[part].T] = passes
     # Columns that are nearly equal are an equation's business.
-    return np.where(shares.T > 0, 0, shares)
+    return holds & ~holds.T
 
 
 def _come_close(lower: Array, upper: Array) -> Array:
@@ -105,9 +94,9 @@ def _come_close(lower: Array, upper: Array) -> Array:
     """
     origins = np.fmin.reduce(lower, axis=1, keepdims=True)
     is_close = (lower > origins) & (lower - origins >= _CLOSE * (upper - origins))
-    closest = np.sort(np.where(is_close, lower, np.inf))
-    n_values = (closest[:, 1:] > closest[:, :-1]).sum(axis=1) + is_close.all(axis=1)
-    return (n_values >= 2) & (is_close.sum(axis=1) >= 0.1 * (lower > origins).sum(axis=1))
+    close = np.where(is_close, lower, np.nan)
+    has_two_values = np.fmin.reduce(close, axis=1) < np.fmax.reduce(close, axis=1)
+    return has_two_values & (is_close.sum(axis=1) >= _CLOSE_ROWS * (lower > origins).sum(axis=1))
 
 
 def _copula_breaks(evidence: Evidence, lower: Array, upper: Array) -> Array:
@@ -144,7 +133,8 @@ def _is_date(evidence: Evidence) -> Array:
 def _confirmed(evidence: Evidence, pair: list[int], expected_share: float) -> Order | None:
     lower, upper = (evidence.distinct[index] for index in pair)
     is_complete = ~np.isnan(lower + upper)
-    lower, upper = lower[is_complete], upper[is_complete]
+    if not is_complete.all():
+        lower, upper = lower[is_complete], upper[is_complete]
     most = min(len(lower) // ROWS_PER_EXCEPTION, expected_share * len(lower) / _EXPECTED_BREAKS - 1)
     is_due_day = _is_date(evidence)[pair].tolist() == [False, True]
     allowance = SECONDS_PER_DAY if is_due_day and np.count_nonzero(lower > upper) > most else 0
@@ -152,7 +142,9 @@ def _confirmed(evidence: Evidence, pair: list[int], expected_share: float) -> Or
     n_breaks = np.count_nonzero(lower >= upper + allowance if is_strict else lower > upper)
     if n_breaks > most:
         return None
-    n_random_breaks = len(lower) - np.sort(lower).searchsorted(np.sort(upper), "right").mean()
+    step = 1 + len(lower) // _OVERLAP_ROWS
+    n_below = np.sort(lower[::step]).searchsorted(np.sort(upper[::step]), "right").mean()
+    n_random_breaks = len(lower) * (1 - n_below / len(lower[::step]))
     if n_random_breaks < ENOUGH_EVIDENCE + _EXPECTED_BREAKS * n_breaks:
         return None
     relation = "< the end of the day of" if allowance else "<" if is_strict else "<="

@@ -1,13 +1,13 @@
 """Find levels within which another column keeps to one value, or to a much narrower range."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from ..._utils import Array, cached_property
-from .calendar import PART_NAMES, CalendarPart
+from .calendar import PARTS, SUMMER_TIMES, CalendarPart, summer_shift
 from .evidence import ENOUGH_EVIDENCE, ROWS_PER_EXCEPTION, Evidence
 from .kinds import Equation, RangeByLevel, level_keys
 from .level_screen import COMMON_VALUE_SHARE, LevelScreen, Pairs, dense_codes
@@ -21,11 +21,12 @@ _ROWS_PER_LEVEL = 2.5
 _NARROW_ON_AVERAGE, _NARROW_ALONE = 0.3, 0.1
 # Single levels must rule out this share of the rows that a random pairing would give.
 _LEAST_RULED_OUT = 0.01
+_MOST_FILLED = 0.9
 _OFFSETS = sorted(np.arange(-12 * 3600, 14 * 3600 + 1, 1800.0).tolist(), key=abs)
 
 
 def ranges_by_level(evidence: Evidence, equations: list[Equation]) -> list[RangeByLevel]:
-    """Links whose levels are categories come first, since those never move in a repair."""
+    """Times and their parts come first, and then the levels of categories, which never move."""
     screen = LevelScreen(evidence)
     if not len(screen.keys):
         return []
@@ -34,13 +35,13 @@ def ranges_by_level(evidence: Evidence, equations: list[Equation]) -> list[Range
         for target, part in _calendar_candidates(screen, index):
             if target not in search.determined:
                 search.attempt([index], target, part)
+    n_calendar_links = len(search.links)
     scores, triples = screen.candidates()
-    scores[:, list(search.determined)] *= ~evidence.is_time[:, None]
-    in_equations = [set(link.columns.tolist()) for link in equations]
+    explained = [set(link.columns.tolist()) for link in (*equations, *search.links)]
 
     def is_new(indices: list[int]) -> bool:
         columns = set(evidence.columns[indices].tolist())
-        return not any(columns <= known for known in in_equations)
+        return not any(columns <= known for known in explained)
 
     for target in np.flatnonzero(scores.any(axis=0)).tolist():
         best = np.argsort(-scores[:, target], kind="stable")[:_MOST_TRIALS]
@@ -54,30 +55,66 @@ def ranges_by_level(evidence: Evidence, equations: list[Equation]) -> list[Range
         if is_open and tuple(sorted(keys)) not in known and is_new([*keys, target]):
             known.add(tuple(sorted(keys)))
             search.attempt(sorted(keys), target)
-    return sorted(
-        search.links,
-        key=lambda link: (not link.terms[0].is_category, link.columns.tolist()),
+    by_part = sorted(
+        search.links[:n_calendar_links],
+        key=lambda link: list(PARTS).index(link.part.name) if link.part else 0,
+    )
+    others = search.links[n_calendar_links:]
+    return by_part + sorted(
+        others, key=lambda link: (not link.terms[0].is_category, link.columns.tolist())
     )
 
 
 def _calendar_candidates(screen: LevelScreen, index: int) -> Iterator[tuple[int, CalendarPart]]:
     """Targets that a part of a time nearly determines, each with the clock that suits it best."""
-    cells = screen.evidence.screen
-    parts = [CalendarPart(name) for name in PART_NAMES]
-    pairs = Pairs.of(dense_codes(np.array([part.of(cells[index]) for part in parts])), screen)
+    times, names = screen.evidence.screen[index], list(PARTS)
+    pairs = Pairs.of(
+        dense_codes(np.array([CalendarPart(name).of(times) for name in names])), screen
+    )
     n_agreeing, n_differing = pairs.counts
-    n_pairs = n_agreeing + n_differing
-    is_near = n_differing < 0.7 * n_pairs * (1 - screen.chances) - 3 * np.sqrt(n_differing)
+    n_by_chance = (n_agreeing + n_differing) * (1 - screen.chances)
+    is_near = n_differing < 0.8 * n_by_chance - 3 * np.sqrt(n_differing)
     is_near[:, index] = False
-    for place, target in np.argwhere(is_near).tolist():
-        if target in screen.keys:
-            clocks = [CalendarPart(PART_NAMES[place], offset) for offset in _OFFSETS]
-            codes = dense_codes(clocks[0].of(cells[index] + np.array(_OFFSETS)[:, None]))
-            order = np.argsort(codes, kind="stable")
-            repeats = np.diff(np.take_along_axis(codes, order, axis=1)) == 0
-            n_changes = (repeats & (np.abs(np.diff(cells[target][order])) > 0)).sum(axis=1)
-            if n_changes.min() <= 0.04 * repeats[0].sum():
-                yield target, clocks[n_changes.argmin()]
+    zones = [None, *SUMMER_TIMES]
+    # The day of the year would stand in for the month too, so it comes last.
+    for place, target in sorted(np.argwhere(is_near).tolist(), key=lambda at: " " in names[at[0]]):
+        if target not in screen.keys:
+            continue
+        found = []
+        for zone in zones:
+            shifted = times + summer_shift(times, zone) + np.array(_OFFSETS)[:, None]
+            codes = dense_codes(CalendarPart(names[place]).of(shifted))
+            n_changes = _changes_within_levels(codes, screen.evidence.screen[target])
+            found.append(
+                (n_changes.min(), CalendarPart(names[place], _OFFSETS[n_changes.argmin()], zone))
+            )
+            if not n_changes.min():
+                break
+        n_changes, part = min(found, key=lambda one: one[0])
+        if n_changes <= 0.02 * len(times):
+            # One clock probably wrote all parts.
+            zones.sort(key=lambda zone: zone != part.summer_zone)
+            yield target, part
+
+
+def _changes_within_levels(codes: Array, values: Array) -> Array:
+    """For each row of ``codes``, count how often the value differs from its level's last one."""
+    order = np.argsort(codes, kind="stable")
+    repeats = np.diff(np.take_along_axis(codes, order, axis=1)) == 0
+    return (repeats & (np.abs(np.diff(values[order])) > 0)).sum(axis=1)
+
+
+def _own_values(link: RangeByLevel, cells: Array) -> Array | None:
+    """The pairs of a level and a value, if they leave holes in the ranges and all seem known."""
+    low, high = link.interval(link.derived, cells)
+    is_inside = (low <= cells[1]) & (cells[1] <= high) & np.isfinite(low)
+    pairs, counts = np.unique(level_keys(cells[:, is_inside], None), return_counts=True)
+    values = link.terms[-1].values
+    assert values is not None
+    n_possible = (values.searchsorted(link.highs, "right") - values.searchsorted(link.lows)).sum()
+    # The share of rows with a pair of their own is about that of fresh rows with a new one.
+    are_known = np.count_nonzero(counts == 1) * ROWS_PER_EXCEPTION <= counts.sum()
+    return pairs if are_known and len(pairs) < _MOST_FILLED * n_possible else None
 
 
 @dataclass(frozen=True)
@@ -86,21 +123,19 @@ class _Coded:
 
     values: Array
     codes: Array
+    is_complete: bool
 
     @classmethod
     def of(cls, cells: Array) -> Self:
-        is_present = cells == cells
-        present = cells[is_present]
-        codes = np.full(len(cells), -1)
-        if len(present) and present.dtype == float and np.ptp(present) < len(cells):
+        if cells.dtype == float and (low := cells.min()) + len(cells) > cells.max():
             # Small whole numbers need no sorting.
-            steps = (present - present.min()).astype(np.intp)
-            if (steps + present.min() == present).all():
+            steps = (cells - low).astype(np.intp)
+            if (steps + low == cells).all():
                 occurs = np.bincount(steps) > 0
-                codes[is_present] = (np.cumsum(occurs) - 1)[steps]
-                return cls(present.min() + np.flatnonzero(occurs), codes)
-        values, codes[is_present] = np.unique(present, return_inverse=True)
-        return cls(values, codes)
+                return cls(low + occurs.nonzero()[0], (occurs.cumsum() - 1)[steps], True)
+        is_present, codes = cells == cells, np.full(len(cells), -1)
+        values, codes[is_present] = np.unique(cells[is_present], return_inverse=True)
+        return cls(values, codes, bool(is_present.all()))
 
 
 @dataclass(frozen=True)
@@ -140,9 +175,12 @@ class _Search:
             indices = [*keys, target]
             terms, ends = evidence.terms(indices), ranges.ends(chosen, self._column(target).values)
             found = levels.values[ranges.levels[chosen]]
-            self.links.append(
-                RangeByLevel(evidence.columns[indices], text, terms, len(keys), found, *ends, part)
+            link = RangeByLevel(
+                evidence.columns[indices], text, terms, len(keys), found, *ends, part
             )
+            if terms[-1].values is not None and not ranges.is_point[chosen].all():
+                link = replace(link, pairs=_own_values(link, evidence.distinct[indices]))
+            self.links.append(link)
 
     def _adds_to(self, key: int, target: int, pair: "_Ranges") -> bool:
         """Tell whether a pair's repeats agree far more than those of one of its keys alone."""
@@ -177,40 +215,43 @@ class _Ranges:
 
     @classmethod
     def of(cls, key: _Coded, target: _Coded, is_category: bool) -> Self | None:
-        rows = (key.codes >= 0) & (target.codes >= 0)
-        n_rows, n_values = np.count_nonzero(rows), len(target.values)
-        if n_rows < ENOUGH_EVIDENCE:
+        codes, values, n_values = key.codes, target.codes, len(target.values)
+        if not (key.is_complete and target.is_complete):
+            rows = (codes >= 0) & (values >= 0)
+            codes, values = codes[rows], values[rows]
+        if len(codes) < ENOUGH_EVIDENCE:
             return None
-        codes, values = key.codes[rows], target.codes[rows]
-        below = np.append(0, np.cumsum(np.bincount(values, minlength=n_values)))
+        below = np.bincount(values + 1, minlength=n_values + 1).cumsum()
         counts = np.bincount(codes)
-        levels = np.flatnonzero(counts)
-        counts = counts[levels]
-        cells, starts = np.sort(codes * n_values + values), levels * n_values
-        ends = np.cumsum(counts)
-        lows, highs = cells[ends - counts] - starts, cells[ends - 1] - starts
-        n_exceptions = np.zeros(len(levels), np.intp)
-        if most := n_rows // ROWS_PER_EXCEPTION:
-            # Exceptions are a few rows without which a level has one value, or a far smaller range.
-            for n_dropped in (
-                np.minimum(most, counts // 4),
-                np.minimum(most, (counts + 90) // 100),
-            ):
-                inner_lows = cells[ends - counts + n_dropped] - starts
-                inner_highs = cells[ends - 1 - n_dropped] - starts
-                n_inside = cells.searchsorted(starts + inner_highs, "right")
-                n_inside -= cells.searchsorted(starts + inner_lows)
-                inner = below[inner_highs + 1] - below[inner_lows]
-                is_better = (inner_lows == inner_highs) & (counts - n_inside <= 1 + counts // 50)
-                if not is_category:
-                    is_better |= (4 * inner < below[highs + 1] - below[lows]) & (
-                        n_dropped <= (counts + 90) // 100
-                    )
-                is_better &= (n_inside < counts) & (n_exceptions == 0)
-                if n_exceptions.sum() + (counts - n_inside)[is_better].sum() <= most:
-                    lows, highs = np.where(is_better, [inner_lows, inner_highs], [lows, highs])
-                    n_exceptions = np.where(is_better, counts - n_inside, n_exceptions)
-        return cls(levels, counts, lows, highs, n_exceptions, below, is_category)
+        levels = counts.nonzero()[0]
+        counts, bases = counts[levels], levels * n_values
+        # Sorted by level and then by value
+        cells = (codes * n_values + values).astype(np.int32 if bases[-1] < 2**30 else np.int64)
+        cells.sort()
+        stops = counts.cumsum()
+        starts = stops - counts
+        most = len(codes) // ROWS_PER_EXCEPTION
+        # Exceptions are a few rows far from the rest, whose range is then much smaller.
+        n_dropped = np.minimum((counts + 56) // 60, most)
+        lows, highs = cells[starts] - bases, cells[stops - 1] - bases
+        inner_lows, inner_highs = (
+            cells[starts + n_dropped] - bases,
+            cells[stops - 1 - n_dropped] - bases,
+        )
+        inner, outer = below[inner_highs + 1] - below[inner_lows], below[highs + 1] - below[lows]
+        is_point = inner_lows == inner_highs
+        is_better = (inner < outer) & (is_point | ((4 * inner < outer) & (not is_category)))
+        if is_better.any():
+            reach = inner * ~is_point
+            nearest = below[1:].searchsorted(below[inner_lows] - reach, "right")
+            furthest = below[:-1].searchsorted(below[inner_highs + 1] + reach) - 1
+            firsts = np.where(is_better, cells.searchsorted(bases + nearest), starts)
+            ends = np.where(is_better, cells.searchsorted(bases + furthest, "right"), stops)
+            n_exceptions = counts - (ends - firsts)
+            if n_exceptions.sum() <= most:
+                lows, highs = cells[firsts] - bases, cells[ends - 1] - bases
+                return cls(levels, counts, lows, highs, n_exceptions, below, is_category)
+        return cls(levels, counts, lows, highs, 0 * counts, below, is_category)
 
     @cached_property
     def is_point(self) -> Array:
@@ -246,7 +287,7 @@ class _Ranges:
         others *= np.where(self.is_point, 1, (counts + 1) / np.maximum(counts - 1, 1))
         repeats, may_narrow = counts > 1, has_few_levels and not self.is_category
         if may_narrow and 4 * len(counts) <= n_rows:
-            is_narrow = np.average(others[repeats], weights=counts[repeats]) <= _NARROW_ON_AVERAGE
+            is_narrow = others @ (counts * repeats) <= _NARROW_ON_AVERAGE * (counts @ repeats)
             if is_narrow and self._is_no_accident(repeats):
                 return repeats
         is_narrow = self.is_point | ((others <= _NARROW_ALONE) & may_narrow)
