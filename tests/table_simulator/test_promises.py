@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from smote_geom import SmoteSimulator, TableSimulator
-from smote_geom._generation.chain import simulation
+from smote_geom._generation.chain import chain, simulation
 
 pd = pytest.importorskip("pandas")
 N = 400
@@ -205,3 +205,17 @@ def test_bad_input_is_refused(rng):
         TableSimulator().fit(X, X[:, 0])
     with pytest.raises(ValueError, match="fit was given no y"):
         TableSimulator().fit(X).sample(1, return_y=True)
+
+
+def test_a_ratio_follows_from_new_amounts(rng):
+    sales, profits = rng.integers(10**4, 10**6, 300), rng.integers(10**3, 10**5, 300)
+    real = pd.DataFrame({"margin": profits / sales, "sales": sales, "profits": profits})
+    new = TableSimulator(random_state=0).fit(real).sample(500)
+    assert np.allclose(new["margin"], new["profits"] / new["sales"], rtol=1e-9)
+    assert new["sales"].isin(sales).mean() < 0.02
+
+
+def test_links_hold_even_if_no_row_can_be_drawn_again(simulator, orders, monkeypatch):
+    monkeypatch.setattr(chain, "_FREE_ATTEMPTS", 0)
+    monkeypatch.setattr(chain, "_ANCHORED_ATTEMPTS", 1)
+    assert_links_hold(simulator.sample(3000), orders)

@@ -128,3 +128,9 @@ def test_tiny_wide_and_degenerate_tables_work(rng, n_rows):
     assert (new[:, -2] == 1).all()
     assert np.isnan(new[:, -1]).all()
     assert np.isfinite(new[:, 1:-1]).all()
+
+
+def test_refusing_copies_does_not_distort_a_full_grid(rng):
+    year, region = np.indices((20, 14)).reshape(2, -1)
+    real = np.c_[year, region, rng.poisson(0.7, 280)]
+    assert simulated(real)[:, 2].mean() == pytest.approx(real[:, 2].mean(), rel=0.08)

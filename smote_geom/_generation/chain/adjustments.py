@@ -7,6 +7,9 @@ import numpy as np
 
 from ..._utils import Array
 
+# Fewer would blur where one of a few real numbers ends and the next begins.
+_LEAST_CUTS = 500
+
 
 @dataclass(frozen=True)
 class Shift:
@@ -36,7 +39,7 @@ class Shift:
         return self.values[parents] + slopes * (predictions - self.predictions[parents])
 
     def calibrated(self, moved: Array) -> Self:
-        n_cuts = min(len(self.ranked) - 1, len(moved))
+        n_cuts = min(max(len(self.ranked) - 1, _LEAST_CUTS), len(moved))
         return replace(
             self, cuts=np.sort(moved)[np.arange(1, n_cuts + 1) * len(moved) // (n_cuts + 1)]
         )

@@ -65,6 +65,8 @@ class Chain:
             own = {variable: lead.take(again) for variable, lead in leads.items()}
             anchors = None if attempt < _FREE_ATTEMPTS else self._anchors(keys, own)
             latest = self._run(keys, own, anchors)
+            if attempt == _FREE_ATTEMPTS + _ANCHORED_ATTEMPTS - 1:
+                latest.settle()
             values, is_faulty = latest.values, latest.is_faulty
             cells.overwrite(again[~is_faulty], latest, ~is_faulty)
         return cells

@@ -4,6 +4,7 @@ A tree is grown on half of the rows and pruned by the other half. Each leaf is t
 all rows, and cut into runs of k along a prediction, which keeps effects too small for a split.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,9 +14,11 @@ from sklearn.tree import DecisionTreeRegressor
 from ..._utils import Array
 
 _MOST_ROWS_TO_GROW = 12_000
-_FEATURE_SHARE = 0.6
+# Each split tries this share of the features, and at most so many.
+_FEATURE_SHARE, _MOST_FEATURES = 0.6, 22
 # A split stays if the other half confirms this share of what it gained.
 _CONFIRMED_SHARE = 0.25
+# Leaves may be half as large as k once refilled, since only confirmed ones stay.
 _LEAF_DIVISOR = 4
 _LEAF = -1
 
@@ -34,7 +37,7 @@ class Tree:
         own, other = (half[:_MOST_ROWS_TO_GROW] for half in halves)
         model = DecisionTreeRegressor(
             min_samples_leaf=max(1, k // _LEAF_DIVISOR),
-            max_features=_FEATURE_SHARE,
+            max_features=min(math.ceil(_FEATURE_SHARE * features.shape[1]), _MOST_FEATURES),
             random_state=seed,
         )
         grown = model.fit(features[own], targets[own], check_input=False).tree_

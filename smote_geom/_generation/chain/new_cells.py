@@ -91,6 +91,20 @@ class NewCells:
         )
         self.is_faulty[rows] = other.is_faulty[other_rows]
 
+    def settle(self) -> None:
+        """Give the anchor's own cells to every link that is still broken, unless they are given."""
+        assert self._anchors is not None
+        real, faulty = self._real, np.flatnonzero(self.is_faulty)
+        while len(faulty):
+            before = self.values[:, faulty]
+            for link in real.checks:
+                at = faulty[link.is_broken(self._cells_of(link, faulty))]
+                for variable in set(real.variables_of(link)) - set(self._leads):
+                    rows = self.rows[variable, at] = self._anchors[at]
+                    self.values[variable, at] = real.values[variable, rows]
+            faulty = faulty[(np.abs(self.values[:, faulty] - before) > 0).any(axis=0)]
+        self.is_faulty[:] = False
+
     def unless_given(self, variable: int, moved: Array) -> Array:
         """Moved values, except where they would leave what was asked for."""
         if (lead := self._leads.get(variable)) is None:

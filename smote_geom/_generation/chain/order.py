@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ..._structure import Equation, Order, Variables, binned, information_shares
+from ..._structure import CheckedLink, Equation, Order, Variables, binned, information_shares
 from ..._utils import Array, blocks, spread_positions
 from .real_cells import RealCells
 
@@ -56,8 +56,14 @@ def _prerequisites(real: RealCells) -> list[list[int]]:
     follows = np.eye(1 + max(max(real.variables_of(link)) for link in links), dtype=bool)
     for link in sorted(links, key=lambda link: not isinstance(link, Equation)):
         others = real.variables_of(link)
-        derived = others.pop(link.derived)
+        derived = others.pop(_derived_place(link))
         if not follows[others, derived].any():
             needs[derived] += others
             follows[follows[:, derived]] |= follows[others].any(axis=0)
     return needs
+
+
+def _derived_place(link: CheckedLink) -> int:
+    """A ratio of full precision follows from any two amounts, but no amount from any ratio."""
+    places = [link.derived, *range(len(link.terms))] if isinstance(link, Equation) else []
+    return next((place for place in places if not link.terms[place].step), link.derived)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._io import Table
 from ..._rows import RareNumbers
-from ..._structure import CATEGORY, CheckedLink, ColumnTypes, Link, OneHot, Variables
+from ..._structure import CATEGORY, CheckedLink, ColumnTypes, Link, OneHot, RangeByLevel, Variables
 from ..._utils import Array, SavedCompactly, cached_property
 
 
@@ -29,7 +29,7 @@ class RealCells(SavedCompactly):
     link_codes : dict
         For each linked category, its real cells as the links number them.
     rare_numbers : dict
-        For each variable whose rare numbers move as they are drawn.
+        For each variable that has some.
     """
 
     pool: Array
@@ -50,6 +50,7 @@ class RealCells(SavedCompactly):
         links: list[Link],
         rare_numbers: dict[int, RareNumbers],
     ) -> Self:
+        """``rare_numbers`` are by position."""
         some = table if len(pool) == len(table) else table.take(pool)
         variables = Variables.of(some, types, len(types.codes))
         if len(types.identifiers):
@@ -69,7 +70,7 @@ class RealCells(SavedCompactly):
                 if not isinstance(link, CheckedLink | OneHot)
             ]
         )
-        rare = {variable_of[at]: one for at, one in rare_numbers.items() if not one.is_key}
+        rare = {variable_of[at]: one for at, one in rare_numbers.items()}
         return cls(pool, variables, types, checks, groups, codes, rare)
 
     @property
@@ -101,6 +102,19 @@ class RealCells(SavedCompactly):
     def linked(self) -> set[int]:
         return self.grouped.union(*map(self.variables_of, self.checks))
 
+    @cached_property
+    def late_keys(self) -> set[int]:
+        """Repeating numbers that move only when a row is done, so that levels are still known."""
+        keys = {variable for variable, rare in self.rare_numbers.items() if rare.is_key}
+        needed, excluded = set(self.grouped), set[int]()
+        for link in self.checks:
+            if not isinstance(link, RangeByLevel):
+                excluded.update(self.variables_of(link))
+            else:
+                is_determination = np.array_equal(link.lows, link.highs)
+                needed.update(self.variables_of(link)[: None if is_determination else -1])
+        return (keys & needed) - excluded
+
     @property
     def label_variables(self) -> list[int]:
         return [] if len(self.variables.positions[-1]) else [len(self.values) - 1]
@@ -116,7 +130,7 @@ class RealCells(SavedCompactly):
     def unshared(self, variable: int, rows: Array, draws: Array) -> Array:
         """The values of these rows, each moved aside if few rows share it."""
         values, rare = self.values[variable, rows], self.rare_numbers.get(variable)
-        if rare is None or variable in self.grouped:
+        if rare is None or variable in self.grouped or variable in self.late_keys:
             return values
         offsets = rare.offsets(values, draws)
         moved = np.round(values + offsets, rare.decimals) if rare.step else values + offsets

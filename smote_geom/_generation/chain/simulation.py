@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._io import SUBSET_ROWS, Column, ColumnTable, DenseTable, LabelStorage, Table, Target
-from ..._rows import Disguise
+from ..._rows import StandIns, find_rare_numbers
 from ..._structure import ColumnTypes, Link
 from ..._utils import (
     Array,
@@ -54,7 +54,7 @@ class ChainSimulation(SavedCompactly):
 
     rows: Table
     links: list[Link]
-    disguise: Disguise
+    stand_ins: StandIns
     k: int
     labels: list[object]
     # Both are None without y. The second holds one label of each class in y's own container.
@@ -77,16 +77,18 @@ class ChainSimulation(SavedCompactly):
         if target.storage is not None:
             classes, firsts = target.codes, np.unique(target.codes, return_index=True)[1]
             examples, pool = target.storage.take(firsts), np.union1d(pool, firsts)
-        disguise = Disguise.of(rows, types)
-        real = RealCells.of(rows, pool, classes, types, links, disguise.rare_numbers)
+        rare = find_rare_numbers(rows.take(pool), types)
+        real = RealCells.of(rows, pool, classes, types, links, rare)
         chain = Chain.fit(real, real.label_variables, k, workers)
-        return cls(rows, links, disguise, k, target.labels, classes, examples, chain)
+        return cls(
+            rows, links, StandIns.of(rows, types), k, target.labels, classes, examples, chain
+        )
 
     def plan(
         self, size: int, index: int | None, seed: int, given: Given, workers: Workers
     ) -> ChainPlan:
         """Plan rows of one class, or of all if ``index`` is None."""
-        self.disguise.stand_ins.announce(size)
+        self.stand_ins.announce(size)
         real = self.chain.real
         if given is None or (isinstance(given, dict) and not given):
             return ChainPlan(self.chain, self._of_class(index), seed, size)
@@ -141,14 +143,15 @@ class ChainSimulation(SavedCompactly):
         real = plan.chain.real
         variable = real.variable_of[position]
         rows, values = real.pool[cells.rows[variable]], cells.values[variable]
-        if position in self.disguise.stand_ins.numberings:
-            return self.disguise.stand_ins.cells(position, rows, serial)
+        if position in self.stand_ins.numberings:
+            return self.stand_ins.cells(position, rows, serial)
         column = self.rows.column(position).take(rows)
         if not real.is_number[variable]:
             return column
-        # Keys move last, so that the links still know them. Equal ones move alike, with no draw.
-        if (rare := self.disguise.rare_numbers.get(position)) and rare.is_key:
-            values = cells.unless_given(variable, values + rare.offsets(values, np.empty(0)))
+        if variable in real.late_keys:
+            # Equal keys move alike, so they take no draws.
+            offsets = real.rare_numbers[variable].offsets(values, np.empty(0))
+            values = cells.unless_given(variable, values + offsets)
         if column.kind == "time":
             # As floats, times are exact only to the microsecond.
             return column.moved(np.round(values - column.floats(), 6))
@@ -169,7 +172,9 @@ class ChainSimulation(SavedCompactly):
         given, kept = sorted(condition.leads), self._kept_chains
         key = tuple(given), condition.pool.tobytes()
         if (chain := kept.get(key)) is None:
-            types, rare = self.chain.real.types, self.disguise.rare_numbers
+            # A few rows alone would make every number look rare.
+            types, seen = self.chain.real.types, np.union1d(self.chain.real.pool, condition.pool)
+            rare = find_rare_numbers(self.rows.take(seen), types)
             real = RealCells.of(self.rows, condition.pool, self.classes, types, self.links, rare)
             chain = kept[key] = Chain.fit(real, given, self.k, workers)
             for old in list(kept)[:-_KEPT_CHAINS]:
