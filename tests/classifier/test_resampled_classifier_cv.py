@@ -33,11 +33,12 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from smote_geom import (
     ExactNeighbors,
     ResampledClassifier,
+    ResampledClassifierCV,
     SafeCloudSampler,
     SmoteSimulator,
     TableUnderSampler,
 )
-from smote_geom._classifier import ResampledClassifierCV, resampled_classifier_cv
+from smote_geom._classifier import resampled_classifier_cv
 
 SAMPLER = SmoteSimulator(random_state=0)
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
