@@ -1,93 +1,113 @@
 """The ways to treat a rare class that the quality benchmark compares.
 
-A method is a function of (fold, seed) that returns encoded training rows and their labels.
+A method takes raw training rows, a list of classifiers and a seed. For each classifier it yields
+a fitted model of raw rows.
 """
 
 import logging
 
 import numpy as np
 from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import make_pipeline
 
-from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import (
+    KMeansSmoteSampler,
+    ResampledClassifierCV,
+    SafeCloudSampler,
+    SafeLevelSmoteSampler,
+    SmoteSimulator,
+    SvmSmoteSampler,
+)
 from smote_geom._generation import Segments
 
-# Rarer text gets no dummy, so that a column of timestamps does not become thousands.
-FEWEST_ROWS_PER_DUMMY = 5
+from .classifiers import Encoder
 
 
-def text_columns(X):
-    return list(X.select_dtypes(exclude=["number", "bool"]))
+def on_real_rows(change):
+    def method(X, y, classifiers, seed):
+        for classifier in classifiers:
+            yield make_pipeline(Encoder(), change(clone(classifier))).fit(X, y)
+
+    return method
 
 
-class TrainingFold:
-    """Raw training rows, and the dummies, medians and scales that are learned from them."""
-
-    def __init__(self, X, y):
-        self.X, self.y = X, y
-        counts = {name: X[name].value_counts() for name in text_columns(X)}
-        self.levels = {name: n.index[n >= FEWEST_ROWS_PER_DUMMY] for name, n in counts.items()}
-        self.numeric = [name for name in X if name not in self.levels]
-        self.medians = np.nanmedian(X[self.numeric].to_numpy(float), axis=0)
-        self.scaler = StandardScaler().fit(self._dummies(self.codes(X)))
-        self.encoded = self.encode(X)
-
-    def codes(self, X):
-        """The filled numbers, then one code per text column: -1 if missing, rare or unseen."""
-        numbers = X[self.numeric].to_numpy(float)
-        codes = [levels.get_indexer(X[name]) for name, levels in self.levels.items()]
-        return np.column_stack([np.where(np.isnan(numbers), self.medians, numbers), *codes])
-
-    def encode_codes(self, codes):
-        return self.scaler.transform(self._dummies(codes))
-
-    def encode(self, X):
-        return self.encode_codes(self.codes(X))
-
-    def _dummies(self, codes):
-        dummies = [
-            codes[:, [column]] == np.arange(len(levels))
-            for column, levels in enumerate(self.levels.values(), len(self.numeric))
-        ]
-        return np.hstack([codes[:, : len(self.numeric)], *dummies])
+def four_seeds(classifier):
+    """As many models as a blend has, to tell the gain of averaging from that of resampling."""
+    models = [(str(seed), clone(classifier).set_params(random_state=seed)) for seed in range(4)]
+    return VotingClassifier(models, voting="soft")
 
 
-def real_rows(fold, seed):
-    return fold.encoded, fold.y
+def cross_validated(sampler):
+    def method(X, y, classifiers, seed):
+        for classifier in classifiers:
+            estimator = make_pipeline(Encoder(), classifier)
+            yield ResampledClassifierCV(sampler, estimator, random_state=seed).fit(X, y)
+
+    return method
 
 
-def imbalanced_learn(sampler):
-    return lambda fold, seed: sampler(random_state=seed).fit_resample(fold.encoded, fold.y)
+def resampled(resample):
+    """``resample`` returns encoded rows and their labels, which all classifiers then share."""
+
+    def method(X, y, classifiers, seed):
+        encoder = Encoder().fit(X)
+        rows, labels = resample(encoder, X, y, seed)
+        for classifier in classifiers:
+            yield make_pipeline(encoder, clone(classifier).fit(rows, labels))
+
+    return method
 
 
-def adasyn(fold, seed):
-    try:
-        return imbalanced_learn(ADASYN)(fold, seed)
-    except (RuntimeError, ValueError) as error:
-        # ADASYN refuses classes that are far apart or nearly balanced. They keep their real rows.
-        if not str(error).startswith(("Not any neig", "No samples will be generated")):
-            raise
-        return real_rows(fold, seed)
+def ours(sampler_class, **parameters):
+    def resample(encoder, X, y, seed):
+        rows, labels = sampler_class(random_state=seed, **parameters).fit_resample(X, y)
+        return encoder.transform(rows), labels
+
+    return resampled(resample)
 
 
-def smotenc(fold, seed):
-    codes, n_numeric = fold.codes(fold.X), len(fold.numeric)
-    scaler = StandardScaler().fit(codes[:, :n_numeric])
-    codes[:, :n_numeric] = scaler.transform(codes[:, :n_numeric])
-    sampler = SMOTENC(list(range(n_numeric, codes.shape[1])), random_state=seed)
-    rows, labels = sampler.fit_resample(codes, fold.y)
-    rows[:, :n_numeric] = scaler.inverse_transform(rows[:, :n_numeric])
-    return fold.encode_codes(rows), labels
+def imbalanced_learn(sampler_class):
+    def resample(encoder, X, y, seed):
+        try:
+            return sampler_class(random_state=seed).fit_resample(encoder.transform(X), y)
+        except (RuntimeError, ValueError) as error:
+            # ADASYN refuses classes that are far apart or nearly balanced. They stay as they are.
+            if not str(error).startswith(("Not any neig", "No samples will be generated")):
+                raise
+            return encoder.transform(X), y
+
+    return resampled(resample)
 
 
 def smote_variant(name):
-    def resample(fold, seed):
+    def resample(encoder, X, y, seed):
         import smote_variants
 
         logging.disable(logging.WARNING)
-        return getattr(smote_variants, name)(random_state=seed).sample(fold.encoded, fold.y)
+        return getattr(smote_variants, name)(random_state=seed).sample(encoder.transform(X), y)
 
-    return resample
+    return resampled(resample)
+
+
+def smotenc(encoder, X, y, seed):
+    columns = encoder.code_columns()
+    # SMOTENC refuses a table without categories, where it would be SMOTE.
+    sampler = SMOTENC(columns, random_state=seed) if columns else SMOTE(random_state=seed)
+    codes, labels = sampler.fit_resample(encoder.codes(X), y)
+    return encoder.with_dummies(codes), labels
+
+
+def mgs_grf(encoder, X, y, seed):
+    from mgs_grf import MGSGRFOverSampler
+
+    # Its default is as many neighbours as there are numbers, which a small class may not have.
+    k = min(len(encoder.numeric_), int(y.sum()) - 1)
+    columns = encoder.code_columns() or None
+    sampler = MGSGRFOverSampler(K=k, categorical_features=columns, random_state=seed)
+    codes, labels = sampler.fit_resample(encoder.codes(X), y)
+    return encoder.with_dummies(np.asarray(codes, float)), labels
 
 
 class SafeSegmentSampler(SafeCloudSampler):
@@ -98,35 +118,34 @@ class SafeSegmentSampler(SafeCloudSampler):
         return Segments.of_graph(rows.neighbors(), base_weights)
 
 
-def ours(sampler_class, **parameters):
-    def resample(fold, seed):
-        sampler = sampler_class(random_state=seed, **parameters)
-        rows, labels = sampler.fit_resample(fold.X, fold.y)
-        return fold.encode(rows), labels
-
-    return resample
-
-
-NO_RESAMPLING, CLASS_WEIGHTS, TUNED_THRESHOLD = "no resampling", "class weights", "tuned threshold"
-RECOMMENDED = "SafeCloudSampler"
-BASELINES = dict.fromkeys([NO_RESAMPLING, CLASS_WEIGHTS, TUNED_THRESHOLD], real_rows)
-PEER_SAMPLERS = {
+BASELINE, RECOMMENDED = "no resampling, tuned", "ResampledClassifierCV"
+FOUR_SEEDS, SAFE_CLOUD = "four seeds averaged", "SafeCloudSampler"
+BASELINES = {
+    BASELINE: cross_validated(None),
+    "no resampling": on_real_rows(lambda classifier: classifier),
+    "class weights": on_real_rows(lambda one: one.set_params(class_weight="balanced")),
+}
+PEERS = {
     "SMOTE": imbalanced_learn(SMOTE),
-    "SMOTENC": smotenc,
+    "SMOTENC": resampled(smotenc),
     "BorderlineSMOTE": imbalanced_learn(BorderlineSMOTE),
-    "ADASYN": adasyn,
+    "ADASYN": imbalanced_learn(ADASYN),
     "ProWSyn": smote_variant("ProWSyn"),
     "polynom-fit star": smote_variant("polynom_fit_SMOTE_star"),
+    "MGS-GRF": resampled(mgs_grf),
 }
 OUR_SAMPLERS = {
     "SmoteSimulator": ours(SmoteSimulator),
     "SafeLevelSmoteSampler": ours(SafeLevelSmoteSampler),
-    "Safe-Level with the paper's m": ours(SafeLevelSmoteSampler, m_neighbors=None),
-    RECOMMENDED: ours(SafeCloudSampler),
+    "KMeansSmoteSampler": ours(KMeansSmoteSampler),
+    "SvmSmoteSampler": ours(SvmSmoteSampler),
+    SAFE_CLOUD: ours(SafeCloudSampler),
 }
-ABLATIONS = {
+VARIANTS = {
     "without relevance": ours(SafeCloudSampler, scaling="standard"),
     "without safe bases": ours(SmoteSimulator, geometry="cloud", scaling="relevance"),
     "without the cloud": ours(SafeSegmentSampler),
+    "Safe-Level with the paper's m": ours(SafeLevelSmoteSampler, m_neighbors=None),
 }
-METHODS = BASELINES | PEER_SAMPLERS | OUR_SAMPLERS | ABLATIONS
+METHODS = BASELINES | PEERS | OUR_SAMPLERS | VARIANTS
+METHODS |= {FOUR_SEEDS: on_real_rows(four_seeds), RECOMMENDED: cross_validated(SafeCloudSampler())}

@@ -1,67 +1,51 @@
-"""Cross-validate one method on one data set, with five classifiers."""
+"""Cross-validate one method on one data set, and keep the scores between runs."""
+
+import json
+import re
+import warnings
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn import config_context
+from sklearn.metrics import average_precision_score, brier_score_loss, f1_score, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
 
-from .methods import CLASS_WEIGHTS, METHODS, TUNED_THRESHOLD, TrainingFold
+from .classifiers import CLASSIFIERS
+from .methods import METHODS
 
-METRICS = ["precision", "recall", "F1", "balanced accuracy", "ROC AUC", "average precision"]
-CLASSIFIERS = {
-    "tree": DecisionTreeClassifier(random_state=0),
-    "5-NN": KNeighborsClassifier(algorithm="brute"),
-    "logistic": LogisticRegression(max_iter=500),
-    "forest": RandomForestClassifier(n_estimators=30, random_state=0),
-    "boosting": HistGradientBoostingClassifier(
-        max_iter=30, learning_rate=0.2, max_leaf_nodes=15, max_bins=63, early_stopping=False
-    ),
-}
-# Sets this large get three folds, not five, which halves their time.
-FEWEST_ROWS_OF_LARGE_SET = 1000
+AVERAGE_PRECISION, AUC, F1, BRIER = "average precision", "ROC AUC", "F1", "Brier"
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 
 
-def cross_validate(method, X, y):
-    """Mean scores over the folds, of shape (n_classifiers, n_metrics)."""
-    n_folds = 3 if len(y) >= FEWEST_ROWS_OF_LARGE_SET else 5
-    folds = StratifiedKFold(n_folds, shuffle=True, random_state=0).split(X, y)
-    scores = []
-    for seed, (train, test) in enumerate(folds):
-        fold = TrainingFold(X.iloc[train], y[train])
-        rows, labels = METHODS[method](fold, seed)
-        test_rows = fold.encode(X.iloc[test])
-        for classifier in map(clone, CLASSIFIERS.values()):
-            # Nearest neighbours take no class weights.
-            if method == CLASS_WEIGHTS and "class_weight" in classifier.get_params():
-                classifier.set_params(class_weight="balanced")
-            threshold = tune(classifier, rows, labels) if method == TUNED_THRESHOLD else 0.5
-            probability = classifier.fit(rows, labels).predict_proba(test_rows)[:, 1]
-            scores.append(score(y[test], probability, threshold))
-    return np.reshape(scores, (n_folds, len(CLASSIFIERS), len(METRICS))).mean(axis=0)
+def cached_scores(cache, method, classifiers, data_set, rerun):
+    """A record for each classifier and fold."""
+    path = cache / re.sub(r"\W+", "_", method) / f"{data_set.name}.json"
+    records = json.loads(path.read_text()) if path.exists() and not rerun else []
+    done = {record["classifier"] for record in records}
+    if missing := [name for name in classifiers if name not in done]:
+        with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True):
+            records += cross_validate(method, missing, data_set)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(records))
+    return [record for record in records if record["classifier"] in classifiers]
 
 
-def tune(classifier, X, y):
-    """The threshold with the best F1 in an inner 3-fold cross-validation."""
-    folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    probability = cross_val_predict(classifier, X, y, cv=folds, method="predict_proba")[:, 1]
-    precision, recall, values = precision_recall_curve(y, probability)
-    best = np.nanargmax(precision[:-1] * recall[:-1] / (precision + recall)[:-1])
-    # The threshold lies halfway between the lowest probability accepted and the highest refused.
-    return (values[best] + values[max(best - 1, 0)]) / 2
+def cross_validate(method, classifiers, data_set):
+    name, X, y = data_set
+    for seed, (train, test) in enumerate(FOLDS.split(X, y)):
+        models = METHODS[method](X.iloc[train], y[train], map(CLASSIFIERS.get, classifiers), seed)
+        for classifier, model in zip(classifiers, models, strict=True):
+            record = {"method": method, "set": name, "classifier": classifier}
+            yield record | score(model, X.iloc[test], y[test])
 
 
-def score(y, probability, threshold):
-    predicted = probability > threshold
-    hits, recall = predicted[y == 1].sum(), predicted[y == 1].mean()
-    return [
-        hits / max(1, predicted.sum()),
-        recall,
-        2 * hits / (y.sum() + predicted.sum()),
-        (recall + 1 - predicted[y == 0].mean()) / 2,
-        roc_auc_score(y, probability),
-        average_precision_score(y, probability),
-    ]
+def score(model, X, y):
+    probabilities = model.predict_proba(X)[:, 1]
+    return {
+        AVERAGE_PRECISION: average_precision_score(y, probabilities),
+        AUC: roc_auc_score(y, probabilities),
+        F1: f1_score(y, model.predict(X)),
+        # Always predicting the base rate scores 1.
+        BRIER: brier_score_loss(y, probabilities) / np.var(y),
+        "blend": getattr(model, "blend_", np.nan),
+        "says yes": float(getattr(model, "verdict_", "").startswith("Yes")),
+    }
