@@ -209,9 +209,9 @@ def test_bad_input_is_refused(rng):
 
 def test_a_ratio_follows_from_new_amounts(rng):
     sales, profits = rng.integers(10**4, 10**6, 300), rng.integers(10**3, 10**5, 300)
-    real = pd.DataFrame({"margin": profits / sales, "sales": sales, "profits": profits})
+    real = pd.DataFrame({"margin": (profits / sales).round(8), "sales": sales, "profits": profits})
     new = TableSimulator(random_state=0).fit(real).sample(500)
-    assert np.allclose(new["margin"], new["profits"] / new["sales"], rtol=1e-9)
+    assert np.allclose(new["margin"], new["profits"] / new["sales"], rtol=0, atol=2e-8)
     assert new["sales"].isin(sales).mean() < 0.02
 
 
@@ -219,3 +219,11 @@ def test_links_hold_even_if_no_row_can_be_drawn_again(simulator, orders, monkeyp
     monkeypatch.setattr(chain, "_FREE_ATTEMPTS", 0)
     monkeypatch.setattr(chain, "_ANCHORED_ATTEMPTS", 1)
     assert_links_hold(simulator.sample(3000), orders)
+
+
+def test_a_rare_number_that_a_level_determines_is_not_copied(rng):
+    shop, rents = np.repeat(np.arange(100), 4), rng.uniform(1000, 9000, 100).round(2)
+    real = np.c_[shop, rents[shop], rng.normal(size=400)]
+    new = TableSimulator(column_types={0: "category"}, random_state=0).fit(real).sample(1000)
+    assert not np.isin(new[:, 1], rents).any()
+    assert len(np.unique(new[:, :2], axis=0)) == len(np.unique(new[:, 0]))

@@ -1,6 +1,7 @@
 """Allow for how a new row differs from its neighbours: a number moves, and a category tilts."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -84,9 +85,9 @@ class Tilt:
         """One real row for each new one, from ``candidates`` of shape (n_candidates, n_rows)."""
         own = features[:, self.first : self.first + self.predictions.shape[1]]
         # Adding in turn rounds the same way in any batch.
-        changes = own - sum(self.predictions[candidates]) / len(candidates)
-        log_odds = sum(np.moveaxis(self.outcomes[candidates] * changes, -1, 0))
-        tilts = log_odds - sum(log_odds) / len(candidates)
+        changes = own - reduce(np.add, self.predictions[candidates]) / len(candidates)
+        log_odds: Array = reduce(np.add, np.moveaxis(self.outcomes[candidates] * changes, -1, 0))
+        tilts = log_odds - reduce(np.add, log_odds) / len(candidates)
         weights = np.cumsum(1 + tilts / np.maximum(np.abs(tilts).max(axis=0), 1), axis=0)
         chosen = (weights[:-1] <= draws * weights[-1]).sum(axis=0)
         return candidates[chosen, np.arange(len(draws))]

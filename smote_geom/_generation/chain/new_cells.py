@@ -14,7 +14,7 @@ from .step import Step
 
 _CELL_ATTEMPTS = 6
 # Each use of a row's key has its own number. Variables take those that follow.
-PARENT, GAP, COPY, RETRY, ANCHOR, _FIRST_VARIABLE = range(6)
+PARENT, GAP, COPY, RETRY, ANCHOR, LAST, _FIRST_VARIABLE = range(7)
 
 
 @dataclass(frozen=True)
@@ -105,11 +105,16 @@ class NewCells:
             faulty = faulty[(np.abs(self.values[:, faulty] - before) > 0).any(axis=0)]
         self.is_faulty[:] = False
 
-    def unless_given(self, variable: int, moved: Array) -> Array:
-        """Moved values, except where they would leave what was asked for."""
+    def final_values(self, variable: int) -> Array:
+        """Move the rare numbers that ranges by level needed or put back, unless they are given."""
+        values = self.values[variable]
+        if variable not in self._real.moved_last:
+            return values
+        draws = key_draws(next_keys(self._keys, _FIRST_VARIABLE + variable), LAST)[0]
+        moved = self._real.moved_aside(variable, values, draws)
         if (lead := self._leads.get(variable)) is None:
             return moved
-        return np.where((lead.low <= moved) & (moved <= lead.high), moved, self.values[variable])
+        return np.where((lead.low <= moved) & (moved <= lead.high), moved, values)
 
     def _fill(self, stage: Stage, features: Array, keys: Array) -> None:
         """Draw each cell until it is allowed. Only the last attempt is moved into its links."""
@@ -171,7 +176,7 @@ class NewCells:
             if not is_last and not isinstance(link, Equation):
                 is_set &= low == high
             if is_set.any():
-                mended = _with_any_values(link).mended(place, cells[:, is_set])
+                mended = link.mended(place, cells[:, is_set])
                 chosen = np.flatnonzero(is_set)[~np.isnan(mended)]
                 mended = mended[~np.isnan(mended)]
                 self._set(variable, at[chosen], mended)
@@ -205,13 +210,6 @@ class NewCells:
         rows = self.rows[variable, at] = self._real.nearest_rows(variable, values)
         is_number = self._real.is_number[variable]
         self.values[variable, at] = values if is_number else self._real.values[variable, rows]
-
-
-def _with_any_values(link: CheckedLink) -> CheckedLink:
-    """An equation's result need not be one that occurs. Refusing others would thin the tails."""
-    if not isinstance(link, Equation):
-        return link
-    return replace(link, terms=[replace(term, values=None) for term in link.terms])
 
 
 def key_draws(keys: Array, purpose: int, count: int = 1) -> Array:

@@ -56,14 +56,28 @@ def _prerequisites(real: RealCells) -> list[list[int]]:
     follows = np.eye(1 + max(max(real.variables_of(link)) for link in links), dtype=bool)
     for link in sorted(links, key=lambda link: not isinstance(link, Equation)):
         others = real.variables_of(link)
-        derived = others.pop(_derived_place(link))
+        derived = others.pop(_derived_place(link, real))
         if not follows[others, derived].any():
             needs[derived] += others
             follows[follows[:, derived]] |= follows[others].any(axis=0)
     return needs
 
 
-def _derived_place(link: CheckedLink) -> int:
-    """A ratio of full precision follows from any two amounts, but no amount from any ratio."""
-    places = [link.derived, *range(len(link.terms))] if isinstance(link, Equation) else []
-    return next((place for place in places if not link.terms[place].step), link.derived)
+def _derived_place(link: CheckedLink, real: RealCells) -> int:
+    """A ratio follows from any two amounts, but few ratios give a whole amount.
+
+    So try each column of an equation on shuffled rows. The link's own choice wins a near tie.
+    """
+    if not isinstance(link, Equation):
+        return link.derived
+    cells = real.values[real.variables_of(link), :_ROWS_TO_COMPARE]
+    cells = np.random.default_rng(0).permuted(cells, axis=1)
+    failures = np.zeros(len(cells))
+    for place in range(len(cells)):
+        mended = cells.copy()
+        mended[place] = link.mended(place, cells)
+        failures[place] = (
+            link.is_broken(cells) & (np.isnan(mended[place]) | link.is_broken(mended))
+        ).mean()
+    failures[link.derived] -= 0.1
+    return int(failures.argmin())

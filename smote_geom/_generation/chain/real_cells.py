@@ -1,13 +1,22 @@
 """The real rows that a chain learns from, as floats, and the values that a new cell may take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from ..._io import Table
 from ..._rows import RareNumbers
-from ..._structure import CATEGORY, CheckedLink, ColumnTypes, Link, OneHot, RangeByLevel, Variables
+from ..._structure import (
+    CATEGORY,
+    CheckedLink,
+    ColumnTypes,
+    Equation,
+    Link,
+    OneHot,
+    RangeByLevel,
+    Variables,
+)
 from ..._utils import Array, SavedCompactly, cached_property
 
 
@@ -60,7 +69,7 @@ class RealCells(SavedCompactly):
         if classes is not None:
             variables = _with_category(variables, classes[pool], np.empty(0, np.intp))
         variable_of = _variables_by_position(variables)
-        checks = [link for link in links if isinstance(link, CheckedLink)]
+        checks = [_with_any_values(link) for link in links if isinstance(link, CheckedLink)]
         terms = {term.position: term for link in checks for term in link.terms if term.is_category}
         codes = {variable_of[at]: term.read(some.column) for at, term in terms.items()}
         groups = _joined(
@@ -103,17 +112,24 @@ class RealCells(SavedCompactly):
         return self.grouped.union(*map(self.variables_of, self.checks))
 
     @cached_property
-    def late_keys(self) -> set[int]:
-        """Repeating numbers that move only when a row is done, so that levels are still known."""
-        keys = {variable for variable, rare in self.rare_numbers.items() if rare.is_key}
-        needed, excluded = set(self.grouped), set[int]()
-        for link in self.checks:
-            if not isinstance(link, RangeByLevel):
-                excluded.update(self.variables_of(link))
-            else:
-                is_determination = np.array_equal(link.lows, link.highs)
-                needed.update(self.variables_of(link)[: None if is_determination else -1])
-        return (keys & needed) - excluded
+    def moved_last(self) -> set[int]:
+        """Variables whose rare numbers move when a row is done. No equation or order has them."""
+        exact = [link for link in self.checks if not isinstance(link, RangeByLevel)]
+        whole = {one for one in self.grouped if one not in self._keys}
+        return (self.linked & {*self.rare_numbers}).difference(
+            whole, *map(self.variables_of, exact)
+        )
+
+    @cached_property
+    def _keys(self) -> set[int]:
+        """Variables whose values mostly repeat, so that equal ones move alike."""
+        return {variable for variable, rare in self.rare_numbers.items() if rare.is_key}
+
+    @cached_property
+    def _moved_as_drawn(self) -> set[int]:
+        """A key whose values are a link's levels must stay until that link has read it."""
+        levels = {one for link in self.checks for one in self.variables_of(link)[:-1]}
+        return {*self.rare_numbers} - self.grouped - (self.moved_last & self._keys & levels)
 
     @property
     def label_variables(self) -> list[int]:
@@ -129,9 +145,15 @@ class RealCells(SavedCompactly):
 
     def unshared(self, variable: int, rows: Array, draws: Array) -> Array:
         """The values of these rows, each moved aside if few rows share it."""
-        values, rare = self.values[variable, rows], self.rare_numbers.get(variable)
-        if rare is None or variable in self.grouped or variable in self.late_keys:
-            return values
+        values = self.values[variable, rows]
+        return (
+            self.moved_aside(variable, values, draws)
+            if variable in self._moved_as_drawn
+            else values
+        )
+
+    def moved_aside(self, variable: int, values: Array, draws: Array) -> Array:
+        rare = self.rare_numbers[variable]
         offsets = rare.offsets(values, draws)
         moved = np.round(values + offsets, rare.decimals) if rare.step else values + offsets
         return np.where(offsets == 0, values, moved)
@@ -157,6 +179,13 @@ class RealCells(SavedCompactly):
     @cached_property
     def _sorted_by_variable(self) -> dict[int, tuple[Array, Array, Array]]:
         return {}
+
+
+def _with_any_values(link: CheckedLink) -> CheckedLink:
+    """An equation's result need not be one that occurs. Refusing others would thin the tails."""
+    if not isinstance(link, Equation):
+        return link
+    return replace(link, terms=[replace(term, values=None) for term in link.terms])
 
 
 def _with_category(variables: Variables, codes: Array, positions: Array) -> Variables:

@@ -142,16 +142,12 @@ class ChainSimulation(SavedCompactly):
         """Take each cell from its real row, and move it to its value."""
         real = plan.chain.real
         variable = real.variable_of[position]
-        rows, values = real.pool[cells.rows[variable]], cells.values[variable]
+        rows, values = real.pool[cells.rows[variable]], cells.final_values(variable)
         if position in self.stand_ins.numberings:
             return self.stand_ins.cells(position, rows, serial)
         column = self.rows.column(position).take(rows)
         if not real.is_number[variable]:
             return column
-        if variable in real.late_keys:
-            # Equal keys move alike, so they take no draws.
-            offsets = real.rare_numbers[variable].offsets(values, np.empty(0))
-            values = cells.unless_given(variable, values + offsets)
         if column.kind == "time":
             # As floats, times are exact only to the microsecond.
             return column.moved(np.round(values - column.floats(), 6))
