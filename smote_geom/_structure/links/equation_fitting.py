@@ -55,9 +55,7 @@ def fit_equation(
             fit = _fitted(link, cells, _errors(evidence, indices, cells))
         misses = np.sort(fit.misses[fit.misses == fit.misses])
         most = most_screened_exceptions(len(misses), evidence.variables.cells.shape[1])
-        if not fit.holds(most, 2) or not _stands_out(
-            link, evidence.variables.cells[indices], misses[-1 - most] / 2
-        ):
+        if not fit.holds(most, 2) or not _stands_out(link, cells, misses[-1 - most] / 2):
             return None
     return _confirmed(evidence, indices, link)
 

@@ -15,7 +15,7 @@ from .kinds import Equation, Product
 # With many gaps, only some columns at a time have enough complete rows.
 _MOST_PASSES = 6
 # Running totals all nearly follow from one another. After so many, only exact sets are tried.
-_MOST_FAILURES = 12
+_MOST_FAILURES = 8
 
 
 def equations(evidence: Evidence) -> list[Equation]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._utils import Array, blocks, cached_property
 from ..column_types import LEVELS
-from .evidence import Evidence, Ranks
+from .evidence import ROWS_PER_EXCEPTION, Evidence
 
 # Rows that share a key's level are compared in so many pairs.
 _PAIRS = 128
@@ -17,6 +17,9 @@ _FEWEST_LEVEL_ROWS = 8
 # What a candidate needs here, where chance alone would give it with a probability of exp(-this)
 _SOME_EVIDENCE = 8
 _MOST_PAIRED_KEYS = 40
+# Looser forms of what all rows must show: the share of a determination's pairs that differ, the
+# ratio of distances within levels to all, and the share of other rows in one level's range.
+_DIFFERING, _NARROW_ON_AVERAGE, _NARROW_ALONE = 0.04, 0.55, 0.15
 # A number with more values than this narrows others by mere correlation. Its only levels are
 # then the values that fill such a share of the rows, unless it determines a column outright.
 _FEW_VALUES, COMMON_VALUE_SHARE = 12, 0.05
@@ -88,6 +91,7 @@ class LevelScreen:
         ranks = self.evidence.ranks
         scores = np.zeros((len(keys), len(ranks.below)), np.float32)
         below, n_rows = ranks.below[keys], ranks.below.shape[1]
+        # The screen may hold somewhat fewer of a common value's rows than its share.
         fewest = np.where(self.has_few_levels[keys], 0, COMMON_VALUE_SHARE * 0.7 * n_rows)
         owners, rows = np.nonzero(
             ranks.sizes[keys] >= np.maximum(fewest, _FEWEST_LEVEL_ROWS)[:, None]
@@ -107,12 +111,10 @@ class LevelScreen:
         widths = np.sqrt(12 * variances) * (counts + 1) / np.maximum(counts - 1, 1)
         shares /= counts
         others = (widths * self._n_present - counts) / np.maximum(self._n_present - counts, 1)
-        is_narrow = (others < 0.15) & self.may_narrow[keys[owners]]
-        # One exception among many rows adds at most this to the variance.
-        n_allowed = self.evidence.variables.cells.shape[1] >= 200
-        is_point = (
-            variances < 1e-6 + n_allowed * (counts >= 50) * 0.3 * shares.clip(0, 1) / counts / 2
-        )
+        is_narrow = (others < _NARROW_ALONE) & self.may_narrow[keys[owners]]
+        # In a large level, allow for about the variance of one exception.
+        has_exceptions = self.evidence.variables.cells.shape[1] >= ROWS_PER_EXCEPTION
+        is_point = variances < 1e-6 + has_exceptions * (counts >= 50) * 0.15 * shares / counts
         surprise = (1 - counts) * np.log(np.clip(np.maximum(widths, shares), 1e-6, 1))
         surprise *= (is_point | is_narrow) & (surprise > _SOME_EVIDENCE)
         starts = np.flatnonzero(np.append(True, owners[1:] != owners[:-1]))
@@ -172,11 +174,11 @@ class Pairs:
         """The evidence that all levels together determine a target, or keep it much narrower."""
         n_agreeing, n_differing = self.counts
         n_pairs, chances = n_agreeing + n_differing, self.screen.chances
-        is_determined = n_differing <= 0.04 * n_pairs * (1 - chances)
+        is_determined = n_differing <= _DIFFERING * n_pairs * (1 - chances)
         total_gaps = np.ones(self.gaps.shape[1], np.float32) @ np.fmax(self.gaps, 0)
         # Two random rows are a third apart, or less where many are tied.
         ratios = 3 * total_gaps / np.maximum(n_pairs * (1 - chances**2), 1e-9)
-        is_narrow = (ratios < 0.55) & may_narrow
+        is_narrow = (ratios < _NARROW_ON_AVERAGE) & may_narrow
         scores = np.maximum(
             is_determined * n_agreeing * -np.log(chances),
             is_narrow * n_pairs * (1 - chances) * -np.log(np.maximum(ratios, chances)),
@@ -196,8 +198,3 @@ class Pairs:
         found = found[np.argsort(-scores[*found.T], kind="stable")]
         triples = zip(keys[found[:, 0]], seconds[found[:, 1]], found[:, 2], strict=True)
         return [(int(a), int(b), int(target)) for a, b, target in triples if b != target]
-
-
-def dense_codes(cells: Array) -> Array:
-    """Small integers that are equal where the cells are."""
-    return Ranks.of(cells).below
