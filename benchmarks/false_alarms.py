@@ -49,7 +49,7 @@ def reports(package, name, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--tables", type=int, default=150, help="in each set")
+    parser.add_argument("--tables", type=int, default=200, help="in each set")
     parser.add_argument("--seed", type=int, default=0, help="of the splits")
     arguments = parser.parse_args()
     rows = []
