@@ -36,7 +36,8 @@ class Disguise:
         Keys move after, so that the links still know them. So does a number that a range by level
         put back. But no late move may break an equation or an order.
         """
-        ranged, exact = set(), set()
+        ranged: set[int] = set()
+        exact: set[int] = set()
         for link in rules.checks:
             (ranged if isinstance(link, RangeByLevel) else exact).update(link.columns.tolist())
         before, after = {}, {}
