@@ -17,6 +17,8 @@ from .geometry import Geometry
 # In rows. A ridge would spoil exact moments, so there it only settles dummies that are collinear.
 _RIDGE, _EXACT_RIDGE = 0.5, 1e-7
 _MOST_SPARSE_NUMBERS = 200
+# Of each class, unless moments must be exact
+_MOST_ROWS = 20_000
 
 
 def fit_shifts(
@@ -31,7 +33,7 @@ def fit_shifts(
     clouds = [geometry for geometry in geometries if isinstance(geometry, Clouds)]
     if len(clouds) < len(geometries):
         return None
-    most_rows = len(source.subset)
+    most_rows = len(source.subset) if rules.passes_bounds else min(len(source.subset), _MOST_ROWS)
     graphs = [
         _bounded(one.hops, rows, most_rows) for one, rows in zip(clouds, members, strict=True)
     ]
@@ -84,6 +86,10 @@ def fit_effects(
         return ClassEffects(dummies, local)
     used_means = (usage * marks).mean(axis=0)
     lost = regression(marks - marks.mean(axis=0)) - regression(usage * (marks - used_means))
+    # Dear diamonds lose more than cheap ones, so the unit is a neighbourhood's own spread.
+    variances = (hops @ centred**2) / shares - ((hops @ centred) / shares) ** 2
+    spreads = np.sqrt(np.maximum(variances, 0)).mean(axis=0)
+    lost = np.divide(lost, spreads, out=np.zeros(lost.shape), where=spreads > 0)
     return ClassEffects(dummies, local, lost, (used_means[:, None] * lost).sum(axis=0))
 
 

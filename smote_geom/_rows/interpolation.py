@@ -59,14 +59,16 @@ def interpolate(
     return _integers(cells.view(np.int64), other_weights).view(cells.dtype)
 
 
-def shifted_weights(cells: Array, other_weights: Array, offsets: Array) -> Array:
-    """The least change to each cell's weights that moves its mix by an offset.
+def shifted_weights(cells: Array, other_weights: Array, offsets: Array, deviations: Array) -> Array:
+    """The least change to each cell's weights that moves its mix by an offset, and by so many
+    standard deviations of its parents.
 
     As weights, a shift serves every dtype, range and level alike. A value that all parents
     share cannot move, so zeros stay zeros.
     """
     ways = np.subtract(cells[1:], cells[0], dtype=np.float64)
     spreads = _added_in_turn(ways * ways)
+    offsets = offsets + deviations * np.sqrt(spreads / (2 * len(ways)))
     with np.errstate(over="ignore", invalid="ignore"):
         ways *= np.divide(offsets, spreads, out=np.zeros(offsets.shape), where=spreads > 1e-300)
     return np.add(other_weights, ways, out=ways)

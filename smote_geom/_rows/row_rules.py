@@ -121,7 +121,7 @@ class RowRules(SavedCompactly):
         if self.shifts is None:
             return weights
         offsets = self.shifts.offsets(parents, positions, weights, columns)
-        return shifted_weights(floats(), weights, offsets)
+        return shifted_weights(floats(), weights, *offsets)
 
     def nearest_levels(self, floats: Array, other_weights: Array, columns: Array) -> Array:
         """See ``Levels.nearest``. ``floats`` are the parents' cells, and are overwritten."""

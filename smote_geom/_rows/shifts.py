@@ -73,7 +73,8 @@ class Dummies:
 class ClassEffects:
     """What each dummy adds to each number in one class, of shape (n_dummies, n_numbers).
 
-    As the heaviest parent, a row adds ``extra`` too, less that matrix's mean effect.
+    As the heaviest parent, a row adds ``extra`` too, less that matrix's mean effect. Its unit is
+    the standard deviation of the new row's parents.
     """
 
     dummies: Dummies
@@ -106,19 +107,23 @@ class Shifts:
     def only(self, place: int) -> "Shifts":
         return Shifts(self.positions, [self.classes[place]], [self.sizes[place]])
 
-    def offsets(self, parents: Table, positions: Array, weights: Array, columns: Array) -> Array:
-        """The shift of each new cell. ``positions`` and ``weights`` are a mix's, and broadcast
-        against ``columns``.
+    def offsets(
+        self, parents: Table, positions: Array, weights: Array, columns: Array
+    ) -> tuple[Array, Array]:
+        """Each new cell's shift, and its extra one.
+
+        ``positions`` and ``weights`` are a mix's, and broadcast against ``columns``.
         """
         places = np.minimum(np.searchsorted(self.positions, columns), len(self.positions) - 1)
         effects, extra = self._effects(parents)
         cells = positions * len(self.positions) + places
-        own, offsets = effects.take(cells), extra.take(cells[0])
+        own, offsets = effects.take(cells), np.zeros(cells.shape[1:])
         own[1:] -= own[0]
         own[1:] *= weights
         for term in own[1:]:
             offsets -= term
-        return offsets * (self.positions[places] == columns)
+        shifts = self.positions[places] == columns
+        return offsets * shifts, extra.take(cells[0]) * shifts
 
     def _effects(self, parents: Table) -> Array:
         """See ``ClassEffects.of_rows``. All blocks of new rows share this work."""

@@ -162,7 +162,7 @@ def _simplest_first(free: _Fit, cells: Array, errors: Array, enough: float) -> I
         fit = _fitted(replace(free.link, coefficients=coefficients), cells, errors)
         if fit.mean_miss <= enough:
             constants = _shortenings(np.array([fit.link.constant]))
-            for (constant,) in chain([[float(is_product)]], constants):
+            for constant in chain([float(is_product)], (one.item() for one in constants)):
                 simpler = _fitted(fit.link, cells, errors, float(constant))
                 if simpler.mean_miss <= enough:
                     yield simpler
