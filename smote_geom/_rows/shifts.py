@@ -23,11 +23,11 @@ _EFFECTS_BY_TABLE: WeakKeyDictionary[Table, tuple["Shifts", Array]] = WeakKeyDic
 
 @dataclass(frozen=True)
 class Dummies:
-    """The flags and levels that get an effect. ``levels`` gives each its place, after the flags."""
+    """The flags and levels that get an effect. The flags come first, then each position's."""
 
     flags: Array
     off_values: Array
-    levels: dict[int, dict[object, int]]
+    levels: dict[int, list[object]]
     size: int
 
     @classmethod
@@ -51,18 +51,21 @@ class Dummies:
         chosen = np.sort(np.argsort(-support, kind="stable")[:most])
         chosen = chosen[support[chosen] >= _FEWEST_LEVEL_ROWS]
         own_flags = chosen[chosen < len(flags.positions)]
-        places: dict[int, dict[object, int]] = {}
-        for place in range(len(own_flags), len(chosen)):
-            position, level = candidates[chosen[place] - len(flags.positions)]
-            places.setdefault(position, {})[level] = place
-        return cls(flags.positions[own_flags], flags.off_values[own_flags], places, len(chosen))
+        own_levels: dict[int, list[object]] = {}
+        for index in chosen[len(own_flags) :].tolist():
+            position, level = candidates[index - len(flags.positions)]
+            own_levels.setdefault(position, []).append(level)
+        return cls(flags.positions[own_flags], flags.off_values[own_flags], own_levels, len(chosen))
 
     def marks(self, rows: Table) -> Array:
         """Booleans of shape (n_rows, size)."""
         marks = np.zeros((len(rows), self.size + 1), bool)
         if len(self.flags):
             marks[:, : len(self.flags)] = flags_on(dense(rows.numbers(self.flags)), self.off_values)
-        for position, places in self.levels.items():
+        start = len(self.flags)
+        for position, own in self.levels.items():
+            places = {level: place for place, level in enumerate(own, start)}
+            start += len(own)
             codes, levels = rows.column(position).levels()
             by_code = np.array([places.get(level, -1) for level in [*levels, None]])
             marks[np.arange(len(rows)), by_code[codes]] = True

@@ -52,3 +52,14 @@ def test_text_and_integers_shift_as_floats_do(rng):
     new = simulator.fit(frame).sample(500)
     assert_array_equal(new[8] == "treated", expected[:, 8])
     assert_allclose(new[9], expected[:, 9], atol=1)
+
+
+def test_levels_of_any_type_survive_saving(rng):
+    saving = pytest.importorskip("skops.io")
+    level = rng.integers(3, size=300)
+    X = np.column_stack([np.array([None, False, True])[level], level + rng.random(300) / 2])
+    simulator = cloud(None).fit(X)
+    saved = saving.dumps(simulator)
+    loaded = saving.loads(saved, trusted=saving.get_untrusted_types(data=saved))
+    assert simulator.links_ == ["column 0 limits column 1"]
+    assert_array_equal(loaded.sample(100), simulator.sample(100))

@@ -116,24 +116,21 @@ class Evidence:
     def _term(self, index: int) -> Term:
         cells, positions = self.variables.cells[index], self.variables.positions[index]
         code, flags = int(self.variables.types[index]), self.types.flags
-        values = numbering = off_values = None
+        values = names = off_values = None
         if code == LEVELS:
             levels = self.types.levels
             place = np.searchsorted(levels.positions, positions[0])
             values = levels.values[levels.starts[place] : levels.starts[place + 1]]
         elif len(positions) > 1:
             off_values = flags.off_values[np.searchsorted(flags.positions, positions)]
-            numbers, rows = _examples(cells)
-            on = flags_on(dense(self.table.take(rows).numbers(positions)), off_values)
-            places = on @ np.arange(1, len(positions) + 1)
-            numbering = dict(zip(places.tolist(), numbers, strict=True))
+            on = flags_on(dense(self.table.take(_examples(cells)).numbers(positions)), off_values)
+            names = (on @ np.arange(1, len(positions) + 1)).tolist()
         elif positions[0] in self.types.coded:
-            numbers, rows = _examples(cells)
-            codes, names = self.table.column(positions[0]).take(rows).levels()
-            numbering = {names[at]: number for at, number in zip(codes, numbers, strict=True)}
+            codes, found = self.table.column(positions[0]).take(_examples(cells)).levels()
+            names = [found[at] for at in codes.tolist()]
         low, high = float(np.fmin.reduce(cells)), float(np.fmax.reduce(cells))
         step, is_time = float(self.digits[0][index]), bool(self.is_time[index])
-        return Term(positions, code, is_time, low, high, step, values, numbering, off_values)
+        return Term(positions, code, is_time, low, high, step, values, names, off_values)
 
 
 @dataclass(frozen=True)
@@ -195,9 +192,9 @@ def _scrambled_positions(n_rows: int, size: int) -> Array:
     return rows[np.argsort(ring_keys(rows))]
 
 
-def _examples(codes: Array) -> tuple[list[float], Array]:
-    """The numbers from 0 that a category's cells hold, and a row for each."""
+def _examples(codes: Array) -> Array:
+    """A row for each of the numbers from 0 that a category's cells hold."""
     present = np.flatnonzero(codes == codes)
     rows = np.empty(int(codes[present].max()) + 1, np.intp)
     rows[codes[present].astype(np.intp)] = present
-    return np.arange(len(rows), dtype=float).tolist(), rows
+    return rows

@@ -30,8 +30,8 @@ class Term:
         The last digit of its values, or 0 if they have none.
     values : ndarray or None
         The increasing values of a ``"levels"`` column.
-    numbering : dict or None
-        A category's number for each level, or a one-hot group's for the place of each flag.
+    levels : list or None
+        A category's levels by their number. A one-hot group's are the places of its flags.
     off_values : ndarray or None
         Those of a one-hot group's flags.
     """
@@ -43,7 +43,7 @@ class Term:
     high: float
     step: float
     values: Array | None = None
-    numbering: dict[object, float] | None = None
+    levels: list[object] | None = None
     off_values: Array | None = None
 
     @property
@@ -59,7 +59,7 @@ class Term:
 
         A level that those rows lacked is NaN, like a missing cell.
         """
-        if self.numbering is None:
+        if self.levels is None:
             return column_at(self.position).floats()
         if self.off_values is None:
             codes, levels = column_at(self.position).levels()
@@ -68,7 +68,8 @@ class Term:
             on = flags_on(flags, self.off_values)
             codes = np.where(on.any(axis=1), on.argmax(axis=1) + 1, 0)
             levels = list(range(len(self.positions) + 1))
-        return np.array([*(self.numbering.get(level, np.nan) for level in levels), np.nan])[codes]
+        numbers = {level: number for number, level in enumerate(self.levels)}
+        return np.array([*(numbers.get(level, np.nan) for level in levels), np.nan])[codes]
 
     def rounded(self, cells: Array) -> Array:
         """The nearest level, or the nearest multiple of the step."""
