@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # The share of its distance from the donor that a number keeps in each retreat
 _RETREATS = (0.6, 0.5, 0.3, 0.2)
+_EXACT_SECONDS = 1e-4
 
 
 def repair_links(draft: "Draft[Any]") -> None:
@@ -55,7 +56,8 @@ def repair_links(draft: "Draft[Any]") -> None:
 
 def _adds_times(link: CheckedLink) -> bool:
     """As floats, times are too coarse to show an error of one tick, so all rows are recomputed."""
-    return isinstance(link, Equation) and any(term.is_time for term in link.terms)
+    is_exact = isinstance(link, Equation) and link.tolerance < _EXACT_SECONDS
+    return is_exact and any(term.is_time for term in link.terms)
 
 
 class _Repair:
@@ -131,7 +133,7 @@ class _Repair:
     def _stuck(self) -> Array:
         """Mark the cells of broken links, and those that they are computed from."""
         is_stuck = np.zeros(self.cells.shape, bool)
-        for index in reversed(range(len(self._rules.checks))):
+        for index in range(len(self._rules.checks)):
             is_stuck[self._rules.checked_places[index][:, None], self._broken(index)] = True
         for link, places in zip(
             self._rules.checks[::-1], self._rules.checked_places[::-1], strict=True

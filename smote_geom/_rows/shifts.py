@@ -41,7 +41,8 @@ class Dummies:
         for position in types.coded.tolist():
             codes, levels = rows.column(position).levels()
             found, firsts, n_found = np.unique(codes, return_index=True, return_counts=True)
-            order = np.argsort(firsts)
+            # Like a flag, a column of two values needs one dummy.
+            order = np.argsort(firsts)[: 1 if len(found) == 2 else None]
             order = order[n_found[order] >= _FEWEST_LEVEL_ROWS]
             names = [*levels, None]
             candidates += [(position, names[code]) for code in found[order].tolist()]

@@ -33,6 +33,12 @@ def test_each_class_keeps_its_own_effect(preserve, rng):
         assert effect_in(rows[labels == label]) == pytest.approx(effect_in(real), rel=0.15)
 
 
+def test_some_neighbourhoods_stand_for_a_large_class(monkeypatch, rng):
+    monkeypatch.setattr("smote_geom._generation.effects._MOST_ROWS", 2500)
+    X = trial(rng, 1.0, 3000)
+    assert effect_in(cloud(None).fit(X).sample(20_000)) == pytest.approx(effect_in(X), rel=0.15)
+
+
 def test_moments_stay_exact_beside_categories(rng):
     level = rng.integers(3, size=60)
     X = np.column_stack([np.eye(3)[level], rng.normal(size=(60, 2)) + level[:, None] * [1, -0.5]])
@@ -48,10 +54,10 @@ def test_text_and_integers_shift_as_floats_do(rng):
     frame = pd.DataFrame(X).astype({9: int})
     frame[8] = frame[8].map({0: "control", 1: "treated"})
     simulator = cloud(None).set_params(scaling="standard")
-    expected = simulator.fit(X).sample(500)
-    new = simulator.fit(frame).sample(500)
+    y = np.arange(300) % 3 == 0
+    expected, new = (simulator.fit_resample(table, y)[0] for table in (X, frame))
     assert_array_equal(new[8] == "treated", expected[:, 8])
-    assert_allclose(new[9], expected[:, 9], atol=1)
+    assert_array_equal(new[9], expected[:, 9])
 
 
 def test_levels_of_any_type_survive_saving(rng):

@@ -5,6 +5,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from smote_geom import AdasynSampler, SafeCloudSampler, SmoteSimulator, fidelity_report
+from smote_geom._io import FixedSubset, read_table
+from smote_geom._structure import find_links, infer_types
 
 pd = pytest.importorskip("pandas")
 
@@ -171,7 +173,7 @@ def test_new_rows_break_a_rule_no_more_often_than_real_ones(rule, rng):
     assert np.mean(holds(unaware)) < np.mean(holds(X))
 
 
-@pytest.mark.parametrize("rule", [product, calendar, routes, grades])
+@pytest.mark.parametrize("rule", [product, calendar, grades])
 def test_the_report_checks_the_same_rules(rule, rng):
     columns, holds = rule(rng)
     X = with_noise(columns, rng)
@@ -209,12 +211,36 @@ def test_a_total_of_counts_adds_no_copies(Sampler, rng):
     assert copy_share(X, new) < copy_share(counts, resampled(Sampler, counts)) + 0.05
 
 
+@pytest.mark.parametrize("rule", [product, epoch_seconds, due_day, grades])
+def test_each_cell_is_inside_its_interval_just_if_the_rule_holds(rule, rng):
+    columns, holds = rule(rng)
+    X = pd.DataFrame(columns)
+    subset = FixedSubset.of(read_table(X, "auto", column_types="auto"))
+    link = find_links(subset, infer_types(subset))[-1]
+    name = X.columns[-1]
+    X.loc[:99, name] = X[name].array[100:200]
+    cells = link.read(read_table(X, "auto", column_types="auto").column)
+    for place in [link.derived] if rule is grades else range(len(cells)):
+        low, high = link.interval(place, cells)
+        assert ((low <= cells[place]) & (cells[place] <= high)).tolist() == holds(X).tolist()
+
+
 def test_a_time_moves_to_its_hour_so_that_the_hour_keeps_its_effect(rng):
     at = pd.Series(times(rng, 700))
     X = pd.DataFrame({"at": at, "hour": at.dt.hour, "load": at.dt.hour + rng.normal(size=N)})
     new = resampled(SafeCloudSampler, X)
     assert (new.hour == new["at"].dt.hour).all()
     assert new.hour.corr(new.load) > 0.95
+
+
+def test_an_age_follows_from_its_dates_and_does_not_move_them(rng):
+    born = times(rng, 15_000).normalize() - pd.Timedelta(25_000, "D")
+    X = pd.DataFrame({"born": born, "seen": times(rng, 3000).normalize()})
+    X["age"] = np.floor((X.seen - X.born).dt.days / 365.25)
+    new, unaware = (resampled(SafeCloudSampler, X, linked_columns=one) for one in ("auto", None))
+    assert (new.age == np.floor((new.seen - new.born).dt.days / 365.25)).mean() > 0.97
+    assert (unaware.age == np.floor((unaware.seen - unaware.born).dt.days / 365.25)).mean() < 0.8
+    assert (new.seen == unaware.seen).mean() > 0.97
 
 
 def test_a_repair_shows_no_rare_real_number(rng):

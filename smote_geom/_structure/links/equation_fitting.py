@@ -18,6 +18,8 @@ _WORSE = 1.3
 _SMALLEST_SPAN = 6
 # What the regression's own arithmetic may add, as a share of the result's range
 _FITTING_ERROR = 1e-12
+# Coefficients with a fraction are estimates, which take rows at the limit a little past it.
+_FITTED_SLACK = 1.15
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,8 @@ def _fitted(link: Equation, cells: Array, errors: Array, constant: float | None 
         results, limits = plain + constant, np.abs(link.coefficients) @ errors[:-1]
     # Not all terms are off by half a step at once, so counts that differ by 1 are unequal.
     limits = np.nan_to_num(0.99 * limits, posinf=0) + errors[-1]
+    if not is_product and (link.coefficients % 1).any():
+        limits *= _FITTED_SLACK
     return _Fit(replace(link, constant=constant), np.abs(cells[-1] - results), limits)
 
 

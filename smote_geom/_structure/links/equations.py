@@ -109,7 +109,7 @@ def _in_order_of_derivation(links: list[Equation]) -> list[Equation]:
     return ordered[::-1]
 
 
-def _demerits(link: Equation, n_uses: Array) -> Iterator[tuple[bool, bool, bool, int]]:
+def _demerits(link: Equation, n_uses: Array) -> Iterator[tuple[bool, bool, bool, bool, int]]:
     """For each term, what speaks against deriving it, and then its negated place."""
     steps = np.array([term.step for term in link.terms]) * np.append(np.abs(link.coefficients), 1)
     for place, term in enumerate(link.terms):
@@ -117,5 +117,8 @@ def _demerits(link: Equation, n_uses: Array) -> Iterator[tuple[bool, bool, bool,
             is_coarse = place < len(steps) - 1 and term.type != CONTINUOUS
         else:
             is_free = term.type == CONTINUOUS and not term.is_time
-            is_coarse = not is_free and steps[place] > max(1.01 * steps.min(), 2 * link.tolerance)
-        yield term.is_category, bool(n_uses[term.position] > 1), bool(is_coarse), -place
+            is_coarse = not is_free and steps[place] > max(1.01 * steps.min(), 2.5 * link.tolerance)
+        # An age in whole years follows from two dates, but no date follows from it.
+        is_rounded = type(link) is Equation and 0.4 * steps[place] <= link.tolerance <= steps[place]
+        is_shared = n_uses[term.position] > 1
+        yield term.is_category, bool(is_shared), bool(is_coarse), not is_rounded, -place
