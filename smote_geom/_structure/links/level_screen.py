@@ -16,7 +16,8 @@ _PAIRS = 128
 _FEWEST_LEVEL_ROWS = 8
 # What a candidate needs here, where chance alone would give it with a probability of exp(-this)
 _SOME_EVIDENCE = 8
-_MOST_PAIRED_KEYS = 40
+# Keys are screened so many at a time, and only the first so many are tried in pairs.
+_KEYS_AT_ONCE = 48
 # Looser forms of what all rows must show: the share of a determination's pairs that differ, the
 # ratio of distances within levels to all, and the share of other rows in one level's range.
 _DIFFERING, _NARROW_ON_AVERAGE, _NARROW_ALONE = 0.04, 0.55, 0.15
@@ -55,14 +56,14 @@ class LevelScreen:
         """Score each key for each target, with 0 for no hope. Also list (key, key, target)."""
         n_variables = len(self.evidence.screen)
         scores, triples = np.zeros((n_variables, n_variables), np.float32), []
-        for part in blocks(len(self.keys), 32):
+        for part in blocks(len(self.keys), _KEYS_AT_ONCE):
             keys = self.keys[part]
             pairs = Pairs.of(self.evidence.ranks.below[keys], self)
             scores[keys] = np.maximum(
                 pairs.scores(self.may_narrow[keys]), self._single_level_scores(keys)
             )
-            if part.start < _MOST_PAIRED_KEYS:
-                triples += pairs.triples(keys, self.keys[:_MOST_PAIRED_KEYS])
+            if not part.start and len(keys) > 1:
+                triples = pairs.triples(keys)
         np.fill_diagonal(scores, 0)
         return scores, triples
 
@@ -186,15 +187,15 @@ class Pairs:
         # Determinations are tried first.
         return scores * (scores > _SOME_EVIDENCE) * (1 + 100 * is_determined)
 
-    def triples(self, keys: Array, seconds: Array) -> list[tuple[int, int, int]]:
-        """Two keys that determine a target, where the first alone is far from doing so."""
+    def triples(self, keys: Array) -> list[tuple[int, int, int]]:
+        """Two keys that determine a target, where each alone is far from doing so."""
         n_agreeing, n_differing = self.counts
-        both = self.agrees[:, :, seconds].transpose(0, 2, 1)
-        # Of shape (n_keys, n_seconds, n_variables)
+        both = self.agrees[:, :, keys].transpose(0, 2, 1)
+        # Of shape (n_keys, n_keys, n_variables)
         hits, misses = both @ self.agrees, both @ self.differs
         surprise = -np.log((n_agreeing + 1) / (n_agreeing + n_differing + 1))
-        scores = hits * surprise[:, None] * (misses <= hits // 60)
+        scores = hits * np.minimum(surprise[:, None], surprise) * (misses <= hits // 60)
         found = np.argwhere(scores > 1.5 * _SOME_EVIDENCE)
         found = found[np.argsort(-scores[*found.T], kind="stable")]
-        triples = zip(keys[found[:, 0]], seconds[found[:, 1]], found[:, 2], strict=True)
-        return [(int(a), int(b), int(target)) for a, b, target in triples if b != target]
+        triples = zip(keys[found[:, 0]], keys[found[:, 1]], found[:, 2], strict=True)
+        return [(int(a), int(b), int(target)) for a, b, target in triples]
