@@ -13,6 +13,8 @@ from .plans import Plan, joined
 class Provenance:
     """New row i is ``weights[i] @ X[parents[i]]``, before column types and links apply.
 
+    Beside categories, a cloud also shifts each parent's numbers to the heaviest one's categories.
+
     The arrays are drawn again from the seed on first use, so they cost no memory until then.
     Positions are those of the X given to ``fit`` or ``fit_resample``, and rows are in output order.
 
