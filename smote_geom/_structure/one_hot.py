@@ -1,10 +1,9 @@
 """Find the one-hot groups among a table's flags, mostly in time linear in the flags that are on."""
 
 import numpy as np
-from scipy import sparse
 from scipy.special import gammaln
 
-from .._utils import Array, Matrix, blocks, dense
+from .._utils import Array, Matrix, blocks, dense, entry_rows
 from .column_types import Flags
 
 # Flags that are never on together form a group only if independent ones would give so good a
@@ -89,11 +88,12 @@ def _join_scattered(leaders: Array, flags: Array, on: Matrix, counts: Array) -> 
 
 def _earliest_starts(on: Matrix) -> Array:
     """For each flag, the start of the longest run up to it in which no two are on together."""
-    on = sparse.csr_array(on)
-    previous = np.roll(on.indices, 1)
-    previous[on.indptr[:-1][np.diff(on.indptr) > 0]] = -1
-    latest_overlap = np.full(on.shape[1], -1, previous.dtype)
-    np.maximum.at(latest_overlap, on.indices, previous)
+    if isinstance(on, np.ndarray):
+        rows, flags = np.divmod(np.flatnonzero(on), on.shape[1])
+    else:
+        rows, flags = entry_rows(on), on.indices.astype(np.intp)
+    latest_overlap = np.full(on.shape[1], -1)
+    np.maximum.at(latest_overlap, flags[1:], np.where(rows[1:] == rows[:-1], flags[:-1], -1))
     return np.maximum.accumulate(latest_overlap) + 1
 
 
