@@ -24,6 +24,7 @@ SMALL_SIZES = (50, 100, 200)
 LEAST_JUDGED = 400
 # They name a row, so no method can simulate them, and any stand-in gives a new row away.
 IDENTIFIERS = {"loans_full_schema": ["emp_title"], "nhefs_complete": ["seqn", "id"]}
+TIMES = {"email": ["time"]}
 # The chain's constants were chosen on these tables.
 TUNED_ON = (
     "credit_data",
@@ -94,9 +95,14 @@ METHODS = {
 
 @cache
 def tables():
-    return {
-        name: (X.drop(columns=IDENTIFIERS.get(name, [])), y) for name, X, y in simulation_tables()
-    }
+    found = {}
+    for name, X, y in simulation_tables():
+        X = X.drop(columns=IDENTIFIERS.get(name, []))
+        # The peers read no times, so all methods get them as seconds.
+        for column in TIMES.get(name, []):
+            X[column] = pd.to_datetime(X[column]).dt.as_unit("s").astype("int64")
+        found[name] = X, y
+    return found
 
 
 def split(name, seed, size):
