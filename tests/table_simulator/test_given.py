@@ -138,3 +138,12 @@ def test_a_condition_within_a_class(rng):
 def test_bad_conditions_are_refused(simulator, given, message):
     with pytest.raises((ValueError, TypeError), match=message):
         simulator.sample(2, given=given)
+
+
+def test_given_cells_come_back_exactly_or_are_refused(rng):
+    amounts = [" ", *(f"{amount:.2f}" for amount in rng.lognormal(7, 1, 99))]
+    real = pd.DataFrame({"amount": amounts, "long": 17 * 10**17 + rng.integers(9, size=100)})
+    simulator = TableSimulator().fit(real)
+    assert simulator.sample(3, given=real[["amount"]][:3])["amount"].tolist() == amounts[:3]
+    with pytest.raises(ValueError, match="too long to compare"):
+        simulator.sample(1, given={"long": 17 * 10**17})

@@ -227,3 +227,11 @@ def test_a_rare_number_that_a_level_determines_is_not_copied(rng):
     new = TableSimulator(column_types={0: "category"}, random_state=0).fit(real).sample(1000)
     assert not np.isin(new[:, 1], rents).any()
     assert len(np.unique(new[:, :2], axis=0)) == len(np.unique(new[:, 0]))
+
+
+def test_times_add_up_to_the_tick(rng):
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(10**13, size=200), "us")
+    wait = pd.to_timedelta(rng.integers(10**9, size=200), "us")
+    real = pd.DataFrame({"start": start, "wait": wait, "end": start + wait})
+    new = TableSimulator(random_state=0).fit(real).sample(2000)
+    assert (new["start"] + new["wait"] == new["end"]).all()

@@ -27,6 +27,15 @@ class GivenColumn:
     @classmethod
     def of(cls, table: Table, position: int) -> Self:
         column, name = table.column(position), repr(table.schema.names[position])
+        if (
+            column.is_integer
+            and column.kind == "number"
+            and (np.abs(column.floats()) > 2**53).any()
+        ):
+            raise ValueError(
+                f"given has column {name}, whose integers are too long to compare as floats. "
+                f"Fit with column_types={{{name}: 'category'}}."
+            )
         if column.kind != "category" or column.ranks() is not None:
             return cls(column, name, column.floats(), True)
         return cls(column, name, np.where(column.codes() < 0, np.nan, column.codes()), False)
@@ -70,6 +79,9 @@ class GivenColumn:
             (parsed,) = as_spelled = self.column.spelling.parse([value])
             if parsed == parsed:
                 return float(to_floats(as_spelled)[0])
+            if value in self.column.storage.levels()[1]:
+                # The column's own mark for a missing cell
+                return np.nan
         try:
             if self.column.kind == "time":
                 return self._seconds(value)

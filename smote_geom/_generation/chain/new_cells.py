@@ -173,7 +173,10 @@ class NewCells:
             cells, place = self._cells_of(link, at), real.variables_of(link).index(variable)
             low, high = link.interval(place, cells)
             is_set = (cells[place] < low) | (cells[place] > high)
-            if not is_last and not isinstance(link, Equation):
+            if isinstance(link, Equation) and link.terms[place].is_time:
+                # As floats, times are too coarse to show an error of one tick.
+                is_set |= (high - low < 1e-3) & ~np.isnan(cells[place])
+            elif not is_last and not isinstance(link, Equation):
                 is_set &= low == high
             if is_set.any():
                 mended = link.mended(place, cells[:, is_set])

@@ -19,6 +19,9 @@ from ..._structure import (
 )
 from ..._utils import Array, SavedCompactly, cached_property
 
+# As floats, times are exact only to the microsecond.
+TIME_DECIMALS = 6
+
 
 @dataclass(frozen=True)
 class RealCells(SavedCompactly):
@@ -39,6 +42,7 @@ class RealCells(SavedCompactly):
         For each linked category, its real cells as the links number them.
     rare_numbers : dict
         For each variable that has some.
+    times : list of variables
     """
 
     pool: Array
@@ -48,6 +52,7 @@ class RealCells(SavedCompactly):
     groups: list[list[int]]
     link_codes: dict[int, Array]
     rare_numbers: dict[int, RareNumbers]
+    times: list[int]
 
     @classmethod
     def of(
@@ -80,7 +85,8 @@ class RealCells(SavedCompactly):
             ]
         )
         rare = {variable_of[at]: one for at, one in rare_numbers.items()}
-        return cls(pool, variables, types, checks, groups, codes, rare)
+        times = [variable_of[at] for at in np.flatnonzero(table.schema.is_time).tolist()]
+        return cls(pool, variables, types, checks, groups, codes, rare, times)
 
     @property
     def values(self) -> Array:
@@ -155,7 +161,9 @@ class RealCells(SavedCompactly):
     def moved_aside(self, variable: int, values: Array, draws: Array) -> Array:
         rare = self.rare_numbers[variable]
         offsets = rare.offsets(values, draws)
-        moved = np.round(values + offsets, rare.decimals) if rare.step else values + offsets
+        moved = values + offsets
+        if rare.step or variable in self.times:
+            moved = np.round(moved, rare.decimals if rare.step else TIME_DECIMALS)
         return np.where(offsets == 0, values, moved)
 
     def is_in_range(self, variable: int, values: Array) -> Array:

@@ -22,7 +22,7 @@ from ..streams import uniforms
 from .chain import Chain
 from .conditions import Condition, Given, read_given
 from .new_cells import Lead, NewCells
-from .real_cells import RealCells
+from .real_cells import TIME_DECIMALS, RealCells
 
 _BLOCK_CELLS, _BLOCK_ROWS = 2**20, 2**14
 _KEPT_CHAINS = 4
@@ -149,8 +149,7 @@ class ChainSimulation(SavedCompactly):
         if not real.is_number[variable]:
             return column
         if column.kind == "time":
-            # As floats, times are exact only to the microsecond.
-            return column.moved(np.round(values - column.floats(), 6))
+            return column.moved(np.round(values - column.floats(), TIME_DECIMALS))
         # The first move can miss by a rounding error, which the second then makes up exactly.
         column = column.moved(values - column.floats())
         return column.moved(values - column.floats())
