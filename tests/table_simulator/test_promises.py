@@ -235,3 +235,12 @@ def test_times_add_up_to_the_tick(rng):
     real = pd.DataFrame({"start": start, "wait": wait, "end": start + wait})
     new = TableSimulator(random_state=0).fit(real).sample(2000)
     assert (new["start"] + new["wait"] == new["end"]).all()
+
+
+def test_a_part_that_is_mostly_zero_is_not_the_remainder_of_its_total(rng):
+    paid, interest = rng.lognormal(6, 1, (2, 500)).round(2)
+    fees = np.where(rng.random(500) < 0.05, rng.uniform(5, 50, 500), 0).round(3)
+    real = np.c_[(paid + interest + fees).round(2), paid, interest, fees]
+    new = TableSimulator(random_state=0).fit(real).sample(2000)
+    assert np.abs(new[:, 1:].sum(axis=1) - new[:, 0]).max() < 0.0051
+    assert (new[:, 3] == 0).mean() == pytest.approx((fees == 0).mean(), abs=0.02)

@@ -134,3 +134,11 @@ def test_refusing_copies_does_not_distort_a_full_grid(rng):
     year, region = np.indices((20, 14)).reshape(2, -1)
     real = np.c_[year, region, rng.poisson(0.7, 280)]
     assert simulated(real)[:, 2].mean() == pytest.approx(real[:, 2].mean(), rel=0.08)
+
+
+def test_a_column_that_few_rows_have_keeps_its_distribution(rng):
+    income = rng.normal(size=1500)
+    is_joint = income + rng.normal(size=1500) > 1.5
+    joint = np.where(is_joint, income + rng.normal(0, 0.5, (2, 1500)), np.nan)
+    real = np.c_[income, joint.T]
+    assert np.nanmean(simulated(real), axis=0) == pytest.approx(np.nanmean(real, axis=0), abs=0.07)

@@ -77,7 +77,8 @@ class NewCells:
         keys = next_keys(self._keys, _FIRST_VARIABLE + variable)
         features = np.empty(0) if step is None else step.features.matrix(self._context, len(keys))
         if calibrates and step is not None:
-            step = step.calibrated(features, key_draws(keys, PARENT, 2))
+            is_drawn = ~self._gaps(stage, keys)[0]
+            step = step.calibrated(features[is_drawn], key_draws(keys[is_drawn], PARENT, 2))
             stage = replace(stage, step=step)
         self._fill(stage, features, keys)
         coded = stage.coding.encode(self.values[variable], self._context)
@@ -119,11 +120,10 @@ class NewCells:
     def _fill(self, stage: Stage, features: Array, keys: Array) -> None:
         """Draw each cell until it is allowed. Only the last attempt is moved into its links."""
         rows, values = self.rows[stage.variable], self.values[stage.variable]
-        left, is_present = np.arange(len(keys)), np.zeros(len(keys), bool)
-        if stage.gaps is not None and not self._is_anchored(stage):
-            is_missing, is_present = stage.gaps.decide(self._context, key_draws(keys, GAP)[0])
+        is_missing, is_present = self._gaps(stage, keys)
+        if stage.gaps is not None:
             rows[is_missing], values[is_missing] = stage.gaps.example, np.nan
-            left = left[~is_missing]
+        left = np.flatnonzero(~is_missing)
         keys = keys[left]
         for attempts_left in reversed(range(_CELL_ATTEMPTS)):
             rows[left], values[left] = self._propose(stage, features, left, keys)
@@ -135,6 +135,12 @@ class NewCells:
             if not len(left):
                 return
         self.is_faulty[left] = True
+
+    def _gaps(self, stage: Stage, keys: Array) -> tuple[Array, Array]:
+        """Mark the rows whose cell must be missing, and those whose cell must not be."""
+        if stage.gaps is None or self._is_anchored(stage):
+            return np.zeros(len(keys), bool), np.zeros(len(keys), bool)
+        return stage.gaps.decide(self._context, key_draws(keys, GAP)[0])
 
     def _propose(
         self, stage: Stage, features: Array, at: Array, keys: Array

@@ -64,20 +64,29 @@ def _prerequisites(real: RealCells) -> list[list[int]]:
 
 
 def _derived_place(link: CheckedLink, real: RealCells) -> int:
-    """A ratio follows from any two amounts, but few ratios give a whole amount.
+    """Try each column of an equation on shuffled rows. The link's own choice wins a near tie.
 
-    So try each column of an equation on shuffled rows. The link's own choice wins a near tie.
+    A ratio follows from any two amounts, but few ratios give a whole amount. And a part that is
+    mostly 0 would hardly ever be 0 as the remainder of a total.
     """
     if not isinstance(link, Equation):
         return link.derived
-    cells = real.values[real.variables_of(link), :_ROWS_TO_COMPARE]
-    cells = np.random.default_rng(0).permuted(cells, axis=1)
-    failures = np.zeros(len(cells))
-    for place in range(len(cells)):
-        mended = cells.copy()
-        mended[place] = link.mended(place, cells)
-        failures[place] = (
-            link.is_broken(cells) & (np.isnan(mended[place]) | link.is_broken(mended))
-        ).mean()
-    failures[link.derived] -= 0.1
-    return int(failures.argmin())
+    rows = spread_positions(len(real.pool), _ROWS_TO_COMPARE)
+    cells = real.values[np.ix_(real.variables_of(link), rows)]
+    cells = np.random.default_rng(0).permuted(cells[:, ~np.isnan(cells).any(axis=0)], axis=1)
+    if not cells.size:
+        return link.derived
+    harms = np.array([_harm_of_deriving(link, place, cells) for place in range(len(cells))])
+    harms[link.derived] -= 0.05
+    return int(harms.argmin())
+
+
+def _harm_of_deriving(link: Equation, place: int, cells: Array) -> float:
+    """The share of rows that get no possible value, plus the share that common values lose."""
+    own, mended = cells[place], cells.copy()
+    derived = mended[place] = np.where(link.is_broken(cells), link.mended(place, cells), own)
+    is_possible = (own.min() <= derived) & (derived <= own.max()) & ~link.is_broken(mended)
+    levels, counts = np.unique(own, return_counts=True)
+    common = levels[counts >= max(5, len(own) / 100)]
+    lost = np.isin(own, common).mean() - np.isin(derived[is_possible], common).sum() / len(own)
+    return float(1 - is_possible.mean() + max(lost, 0))
