@@ -5,7 +5,8 @@ A cell that does not parse, such as a blank or "?", is read as missing.
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import islice, product
@@ -20,6 +21,9 @@ from .columns import Kind
 _AMOUNT = re.compile(
     r" *-?(0|[1-9]\d{0,14}|(?=\.\d))(\.(?P<decimals>\d+))?(?P<power>[eE][-+]?\d\d?)? *"
 )
+_UNITS = re.compile(r" *-?(?P<prefix>[$€£¥] ?)?-?[\d,.]+(?P<suffix> ?[%€])? *")
+_GROUPED = re.compile(r" *-?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *")
+_GROUP_START = re.compile(r"(?<=\d)(?=(\d{3})+$)")
 _ISO_TIME = re.compile(r"\d{4}-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?)?")
 _UTC_OFFSET = re.compile(r"(Z|[-+]\d\d(:?\d\d)?)$")
 _SHORT_YEAR = re.compile(r"^(\w{1,3}([-/ ])\w+\2)(\d\d)(?=$| )")
@@ -38,25 +42,42 @@ class Spelling(Protocol):
 
 @dataclass(frozen=True)
 class Amount:
-    """Numbers with ``fewest`` to ``most`` decimals, or with all their digits if that is None."""
+    """Numbers with ``fewest`` to ``most`` decimals, or with all their digits if that is None.
+
+    They may have a currency or a percent sign, and commas between their thousands.
+    """
 
     fewest: int
     most: int | None
+    prefix: str = ""
+    suffix: str = ""
+    is_grouped: bool = False
     kind: ClassVar[Kind] = "number"
 
     def parse(self, cells: Sequence[object]) -> Array:
-        return np.array(
-            [text if _AMOUNT.fullmatch(text) else "nan" for text in map(str, cells)], float
-        )
+        texts = self.bare(map(str, cells))
+        return np.array([text if _AMOUNT.fullmatch(text) else "nan" for text in texts], float)
+
+    def bare(self, texts: Iterable[str]) -> Iterable[str]:
+        """The cells without units and commas."""
+        if self.prefix or self.suffix:
+            texts = (text.replace(self.prefix, "", 1).replace(self.suffix, "", 1) for text in texts)
+        if self.is_grouped:
+            texts = (text.replace(",", "") if _GROUPED.fullmatch(text) else text for text in texts)
+        return texts
 
     def write(self, values: Array) -> list[str]:
-        return [
-            np.format_float_positional(
-                value, self.most, min_digits=self.fewest, trim="k" if self.fewest else "-"
-            )
-            # Adding 0 turns -0.0 into 0.0.
-            for value in (values if self.most is None else values.round(self.most)) + 0.0
-        ]
+        rounded = values if self.most is None else values.round(self.most)
+        return list(map(self._written, rounded))
+
+    def _written(self, value: float) -> str:
+        digits = np.format_float_positional(
+            abs(value), self.most, min_digits=self.fewest, trim="k" if self.fewest else "-"
+        )
+        if self.is_grouped:
+            whole, point, fraction = digits.partition(".")
+            digits = _GROUP_START.sub(",", whole) + point + fraction
+        return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
 
 
 @dataclass(frozen=True)
@@ -145,10 +166,14 @@ def _time_or_nat(text: str) -> np.datetime64:
 
 
 def amount_like(texts: Sequence[str]) -> Amount:
-    matches = [match for match in map(_AMOUNT.fullmatch, texts) if match]
+    units = Counter(match.groups("") for match in map(_UNITS.fullmatch, texts) if match)
+    prefix, suffix = max(sorted(units), key=units.__getitem__, default=("", ""))
+    spelling = Amount(0, None, prefix, suffix)
+    spelling = replace(spelling, is_grouped=any(map(_GROUPED.fullmatch, spelling.bare(texts))))
+    matches = [match for match in map(_AMOUNT.fullmatch, spelling.bare(texts)) if match]
     decimals = [len(match["decimals"] or "") for match in matches] or [0]
     is_free = max(decimals) > 12 or any(match["power"] for match in matches)
-    return Amount(min(decimals), None if is_free else max(decimals))
+    return replace(spelling, fewest=min(decimals), most=None if is_free else max(decimals))
 
 
 def iso_times_like(texts: Sequence[str]) -> Iterator[Spelling]:

@@ -176,3 +176,26 @@ def test_a_saved_simulator_keeps_the_spellings(rng):
     by_skops = saving.loads(saved, trusted=saving.get_untrusted_types(data=saved))
     for loaded in (pickle.loads(pickle.dumps(simulator)), by_skops):
         assert_array_equal(loaded.sample(20), expected)
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe", "safe_cloud"])
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:,.0f}", "{:.1f}%", "{:.2f} €"])
+def test_amounts_with_units_and_commas_are_numbers(way, form, rng):
+    def spelled(value):
+        return "-" * (value < 0) + form.format(abs(value))
+
+    X = beside_normals(rng, it=np.zeros(N))
+    X["it"] = [spelled(value) for value in (9e5 + 6e5 * X.a).tolist()]
+    new = new_rows(way, X)
+    values = new.it.str.replace(r"[^-\d.]", "", regex=True).astype(float)
+    assert new.it.tolist() == [spelled(value) for value in values.tolist()]
+    assert new.it.isin(X.it).mean() < 0.02
+    assert np.corrcoef(values, new.a)[0, 1] > 0.99
+
+
+def test_lists_and_mixed_currencies_are_no_amounts(rng):
+    numbers = rng.integers(10, 99, (N, 2)).tolist()
+    pairs = [f"{one},{other}" for one, other in numbers]
+    prices = [f"{'$£'[one % 2]}{one}.{other}" for one, other in numbers]
+    types = types_of(beside_normals(rng, pairs=pairs, prices=prices))
+    assert types.values()[:2] == ["identifier"] * 2
