@@ -37,6 +37,8 @@ _ROWS_PER_LEVEL = 20
 _FEWEST_WHOLE_VALUES = 20
 # With so many rows, values that mostly repeat are the only ones that can occur.
 _FEWEST_ROWS_FOR_REPEATS, _MOST_SINGLE_SHARE = 300, 1 / 3
+# So many dates share a weekday by chance once in a million tables.
+_FEWEST_PERIODS = 8
 _LARGEST_EXACT_FLOAT = 2.0**53
 # Enough to see a sentinel that one row in a hundred has
 _SCREENED_ROWS = 512
@@ -162,8 +164,9 @@ class _Inference:
         )
         repeats &= is_exact & ~misses_fractions
         for index in np.flatnonzero(schema.is_time[positions] & (n_distinct > 0)).tolist():
-            is_whole[index], has_shifting_midnights = _days_of(counts.of_column(index))
-            has_few[index] |= has_shifting_midnights
+            times = counts.of_column(index)
+            is_whole[index], has_shifting_midnights = _days_of(times)
+            has_few[index] |= has_shifting_midnights or (is_whole[index] and _are_periods(times))
 
         inferred = np.where(has_few | repeats, LEVELS, is_whole * WHOLE)
         codes[positions[is_number]] = inferred[is_number]
@@ -244,6 +247,19 @@ def _days_of(times: Array) -> tuple[bool, bool]:
         return offsets[0] == 0 or is_regular, False
     shift = np.ptp(offsets) if len(offsets) == 2 else 0
     return False, is_regular and min(shift, SECONDS_PER_DAY - shift) in (1800, 3600)
+
+
+def _are_periods(dates: Array) -> bool:
+    """Whether distinct dates are a series of weeks, months or years, of which most occur."""
+    if len(dates) < _FEWEST_PERIODS or np.ptp(dates) > 2 * len(dates) * np.diff(dates).min():
+        return False
+    days = (dates // SECONDS_PER_DAY).astype(np.int64)
+    if not (np.diff(days) % 7).any():
+        return True
+    # A month's last day, and its first in a zone east of Greenwich, come just before a first.
+    shifted = (days + np.arange(3)[:, None]).view("M8[D]")
+    days_of_month = shifted - shifted.astype("M8[M]")
+    return bool((days_of_month == days_of_month[:, :1]).all(axis=1).any())
 
 
 def _levels(table: Table, positions: Array, counts: ValueCounts, chosen: Array) -> Levels:

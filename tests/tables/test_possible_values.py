@@ -75,3 +75,11 @@ def test_huge_integers_close_together_keep_their_range_and_order(way, rng):
     new = new_rows(way, X)
     assert all(new[name].between(X[name].min(), X[name].max()).all() for name in ("start", "end"))
     assert (new.start <= new.end).all()
+
+
+@pytest.mark.parametrize("way", ["smote", "safe_cloud"])
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("period", ["W", "MS", "ME", "YS"])
+def test_weeks_months_and_years_keep_their_day(way, zone, period, rng):
+    dates = pd.date_range("1960", periods=60, freq=period, tz=zone)
+    assert new_rows(way, beside_normals(rng, it=dates)).it.isin(dates).all()
