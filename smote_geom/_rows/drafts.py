@@ -18,6 +18,9 @@ from .stand_ins import StandIns
 
 ParentTable = TypeVar("ParentTable", bound=Table)
 
+# How often a number that a repair left on a rare real one is moved aside again
+_FURTHER_MOVES = 10
+
 
 @dataclass(frozen=True)
 class Disguise:
@@ -42,12 +45,27 @@ class Disguise:
             (ranged if isinstance(link, RangeByLevel) else exact).update(link.columns.tolist())
         before, after = {}, {}
         for position, rare in self.rare_numbers.items():
+            if not rare.is_whole and self._follows_from_shown_cells(position, rules):
+                continue
             is_free = rules.treatments[position] != COPIED
             if is_free and (position in exact or not rare.is_key):
                 before[position] = rare
             if position not in exact and (rare.is_key or position in ranged):
                 after[position] = rare
         return before, after
+
+    def _follows_from_shown_cells(self, position: int, rules: RowRules) -> bool:
+        """Moving the logarithm of a price that is shown would hide nothing, and break a link."""
+        hidden = {*self.rare_numbers, *self.stand_ins.numberings}
+        rare = self.rare_numbers[position]
+        return any(
+            link.columns[-1] == position
+            and hidden.isdisjoint(link.columns[:-1].tolist())
+            and np.array_equal(link.lows, link.highs)
+            and np.isin(rare.values[rare.is_moved], link.lows).all()
+            for link in rules.checks
+            if isinstance(link, RangeByLevel)
+        )
 
 
 @dataclass(frozen=True)
@@ -103,6 +121,7 @@ class Draft(ABC, Generic[ParentTable]):
             ):
                 self._move(position, rare)
         self._repair_links()
+        self._move_again({at: before[at] for at in before if at in self.rules.checked_terms})
         for position, rare in after.items():
             self._move(position, rare)
         for position in self.rules.types.renamed.tolist():
@@ -119,10 +138,36 @@ class Draft(ABC, Generic[ParentTable]):
             is_taken |= masses.is_in_gap(new.floats())
             self[position] = new.replaced(is_taken, real.take(parents[0][is_taken]))
 
-    def _move(self, position: int, rare: RareNumbers) -> None:
-        row_bits = self.mix.other_weights[0].view(np.uint64)
-        draws = ring_keys(row_bits + np.uint64(position)) / 2**64
-        self[position] = self[position].moved(rare.offsets(self[position].floats(), draws))
+    def _move_again(self, linked: dict[int, RareNumbers]) -> None:
+        """A repair may end on a rare number, and its last resort is to copy the donor's.
+
+        A row that gets the donor's back, as at the end of a range, tries another draw.
+        """
+        rows = np.arange(len(self.mix))
+        for attempt in range(1, _FURTHER_MOVES + 1):
+            is_moved = np.zeros(len(rows), bool)
+            for position, rare in linked.items():
+                is_moved |= self._move(position, rare, rows, attempt)
+            if not len(rows := rows[is_moved]):
+                return
+            repair_links(self, rows)
+            donors = self.mix.parents[0, rows]
+            is_copied = np.zeros(len(rows), bool)
+            for position in linked:
+                real = self.parents.column(position).floats()
+                is_copied |= self[position].floats()[rows] == real[donors]
+            rows = rows[is_copied]
+
+    def _move(
+        self, position: int, rare: RareNumbers, rows: Array | slice = slice(None), attempt: int = 0
+    ) -> Array:
+        """Move the cells of these rows that equal a rare number, and mark those among them."""
+        row_bits = self.mix.other_weights[0, rows].view(np.uint64)
+        draws = ring_keys(row_bits + np.uint64(position + (attempt << 32))) / 2**64
+        offsets = np.zeros(len(self.mix))
+        offsets[rows] = rare.offsets(self[position].floats()[rows], draws)
+        self[position] = self[position].moved(offsets)
+        return offsets[rows] != 0
 
     def donors(self, position: int) -> Array:
         """For each new row, the parent that this column's cell is copied from."""

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from .._io import Column, SpelledColumn, Table
-from .._structure import ColumnTypes, ValueCounts
+from .._structure import ColumnTypes, ValueCounts, last_digits
 from .._utils import Array, cached_property, ring_keys
 
 _FEWEST_SHARING_ROWS = 5
@@ -22,7 +22,6 @@ _DENSITY_WINDOW = 5
 _MOST_GAPS, _MOST_DEVIATIONS = 5, 0.002
 # In a column of repeating values, shorter numbers are codes such as postcodes and times of day.
 _SHORTEST_KEY = 100_000
-_MOST_DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,11 @@ class RareNumbers:
                 is_moved &= np.abs(values) >= _SHORTEST_KEY * step
         is_key = 3 * np.count_nonzero(counts == 1) < counts.sum()
         return cls(values, is_moved, step, decimals, is_key, is_plain) if is_moved.any() else None
+
+    @property
+    def is_whole(self) -> bool:
+        """Only then may the values be account numbers."""
+        return bool(self.step) and not self.decimals
 
     def offsets(self, cells: Array, uniforms: Array) -> Array:
         """What to add to each cell, given a uniform draw for each. It is 0 for nearly any other."""
@@ -136,16 +140,15 @@ def _grid_of(values: Array) -> tuple[float, int]:
 
     One value in fifty may be off the grid, as an imputed mean is.
     """
-    largest = max(-values[0], values[-1])
-    is_float32 = largest < 1e38 and (values.astype(np.float32) == values).all()
-    precision = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
-    for decimals in range(_MOST_DECIMALS + 1):
-        scaled = values * 10.0**decimals
-        if largest * 10.0**decimals > (0.05 / precision if decimals else 2.0**62):
-            break
-        whole = np.rint(scaled)
-        is_on_grid = np.abs(scaled - whole) <= precision * np.abs(scaled) * bool(decimals)
-        if np.count_nonzero(~is_on_grid) <= len(values) // 50:
-            step = np.gcd.reduce(np.diff(whole[is_on_grid].astype(np.int64)))
-            return float(step) / 10**decimals, decimals
-    return 0.0, 0
+    (digit,), (precision,) = last_digits(values[None], np.zeros(1, bool), len(values) // 50)
+    if not digit:
+        return 0.0, 0
+    decimals = round(-np.log10(digit))
+    scaled = values * 10.0**decimals
+    # Beyond this size, floats cannot show a move by one digit, or integers overflow.
+    if np.abs(scaled).max() > (0.2 / precision if decimals else 2.0**62):
+        return 0.0, 0
+    whole = np.rint(scaled)
+    whole = whole[np.abs(scaled - whole) <= precision * np.abs(scaled)].astype(np.int64)
+    step = np.gcd.reduce(np.diff(whole))
+    return float(step) / 10**decimals, decimals

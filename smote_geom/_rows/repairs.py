@@ -23,25 +23,34 @@ _RETREATS = (0.6, 0.5, 0.3, 0.2)
 _EXACT_SECONDS = 1e-4
 
 
-def repair_links(draft: "Draft[Any]") -> None:
+def repair_links(draft: "Draft[Any]", moved_rows: Array | None = None) -> None:
+    """``moved_rows`` are the only rows to look at, whose numbers were moved aside on purpose.
+
+    Their derived columns follow those numbers, which the first places tried would put back.
+    """
     rules = draft.rules
     terms = list(rules.checked_terms.values())
-    drawn = np.array([term.read(draft.__getitem__) for term in terms])
+
+    def drawn_column(position: int) -> Column:
+        return draft[position] if moved_rows is None else draft[position].take(moved_rows)
+
+    drawn = np.array([term.read(drawn_column) for term in terms])
     is_broken = np.array(
         [
             link.is_broken(drawn[places]) | _adds_times(link)
             for link, places in zip(rules.checks, rules.checked_places, strict=True)
         ]
     )
-    rows = np.flatnonzero(is_broken.any(axis=0))
-    if not len(rows):
+    broken = np.flatnonzero(is_broken.any(axis=0))
+    if not len(broken):
         return
+    rows = broken if moved_rows is None else moved_rows[broken]
     donors = draft.mix.parents[0, rows]
     given = np.array(
         [term.read(lambda at: draft.parents.column(at).take(donors)) for term in terms]
     )
-    repair = _Repair(rules, drawn[:, rows], given, is_broken[:, rows])
-    repair.run()
+    repair = _Repair(rules, drawn[:, broken], given, is_broken[:, broken])
+    repair.run(tries_other_places=moved_rows is None)
     for term, cells, is_set, is_taken in zip(
         terms, repair.cells, repair.is_set, repair.is_taken, strict=True
     ):
@@ -74,9 +83,10 @@ class _Repair:
         for index, places in enumerate(rules.checked_places):
             self._uses[places, index] = True
 
-    def run(self) -> None:
+    def run(self, tries_other_places: bool) -> None:
         self._round_equations()
-        self._try_other_places()
+        if tries_other_places:
+            self._try_other_places()
         for share in _RETREATS:
             self._derive()
             if not (is_stuck := self._stuck()).any():

@@ -13,6 +13,7 @@ from .._utils import Array, warn
 
 _NUMBERED_TEXT = re.compile(r"(?:id|user)(\d{1,15})(?:@example\.com)?")
 _UNIQUE, _KEPT = -1, -2
+_EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,13 @@ class _Numbering:
         for a missing one.
     first : int
         The first number that no real text uses already.
+    example : object
+        A real level, whose form the stand-ins take.
     """
 
     shared: Array
     first: int
+    example: object
 
     @classmethod
     def of(cls, real: Column) -> Self:
@@ -46,7 +50,10 @@ class _Numbering:
         ranks[repeats[np.argsort(first_rows[repeats])]] = np.arange(len(repeats))
         texts = (level.decode("latin-1") if type(level) is bytes else level for level in levels)
         matches = (_NUMBERED_TEXT.fullmatch(text) for text in texts if isinstance(text, str))
-        return cls(ranks[codes], 1 + max((int(match[1]) for match in matches if match), default=0))
+        first = 1 + max((int(match[1]) for match in matches if match), default=0)
+        earliest = [levels[code] for code in np.argsort(first_rows[:-1])[:_EXAMPLES].tolist()]
+        example = max(earliest, key=lambda one: (is_email(one), not is_blank(one)), default=None)
+        return cls(ranks[codes], first, example)
 
     def n_needed(self, size: int) -> int:
         n_shared = max(0, int(self.shared.max()) + 1)
@@ -102,7 +109,7 @@ class StandIns:
         if real.kind != "category":
             largest = real.holding(np.repeat(real.present[0].max(keepdims=True), len(numbers)))
             return cells.replaced(is_filled, largest.moved((numbers + 1.0) * _step(real)))
-        return cells.renamed(is_filled, _levels_like(real.levels()[1], numbers, numbering.first))
+        return cells.renamed(is_filled, _levels_like(real.levels()[1], numbers, numbering))
 
 
 def _keeping_type(schema: Schema, position: int) -> str:
@@ -116,12 +123,12 @@ def _step(real: Column) -> int:
     return 1
 
 
-def _levels_like(levels: list[Any], numbers: Array, first: int) -> Array:
-    example = max(levels[:8], key=lambda level: (is_email(level), not is_blank(level)))
+def _levels_like(levels: list[Any], numbers: Array, numbering: _Numbering) -> Array:
+    example = numbering.example
     if isinstance(example, int | float):
         largest = max(level for level in levels if isinstance(level, int | float))
         return np.array([largest + 1 + number for number in numbers.tolist()], object)
-    counted = (numbers + first).tolist()
+    counted = (numbers + numbering.first).tolist()
     if isinstance(example, uuid.UUID):
         return np.array([uuid.UUID(int=number) for number in counted], object)
     if isinstance(example, bytes) and len(example) >= 8:

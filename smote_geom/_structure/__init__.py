@@ -13,6 +13,7 @@ from .links import (
     RangeByLevel,
     Term,
     find_links,
+    last_digits,
     listed_links,
 )
 from .mutual_information import associations, binned, information_shares
@@ -51,6 +52,7 @@ __all__ = [
     "information_shares",
     "is_blank",
     "is_email",
+    "last_digits",
     "listed_links",
     "variable_name",
 ]

@@ -24,11 +24,13 @@ _FALSE_ALARMS = 0.005
 _OWNERS = "customer|cust|user|client|member|patient|person|employee|student|subject|account"
 # Matched against the end of a name's words, since "account length" is a measurement.
 _NAMES_A_KEY = re.compile(
-    r"(^| )(id|uuid|guid|ssn|iban|(tele)?phone|e ?mail|address|(first|last|full|sur|user) ?name)$"
+    r"(^| )(id|uuid|guid|ssn|iban|(tele)?phone|tel|fax|e ?mail|address)$"
+    r"|(^| )(first|last|full|sur|user) ?name$"
     rf"|(^| )({_OWNERS}|order|case|seq) ?(id|key|number|num|no|nr)$"
     r"|(phone|card|serial|policy|invoice|record|row) (number|num)$| (no|nr)$"
     rf"|^(id .*|name|{_OWNERS}|index|obs|rownames|unnamed 0)$"
 )
+_WORDS_FOR_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing"}
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 
 
@@ -50,8 +52,10 @@ def is_email(level: object) -> bool:
 
 
 def is_blank(level: object) -> bool:
-    """Text such as "" or "?" stands for a missing identifier."""
-    return isinstance(level, str) and not any(map(str.isalnum, level))
+    """Text such as "", "?" or "unknown" stands for a missing identifier."""
+    if not isinstance(level, str):
+        return False
+    return level.lower() in _WORDS_FOR_MISSING or not any(map(str.isalnum, level))
 
 
 def _has_few_rows_each(n_values: int, n_filled: int) -> bool:
@@ -77,6 +81,9 @@ def count_names(column: Column, name: object) -> tuple[int, int] | None:
     is_name = _has_few_rows_each(n_values, n_filled) or (
         is_unique and n_values >= _FEWEST_UNIQUE_NAMES
     )
+    # One default, such as "walk-in", must not hide that nearly every other cell is a name.
+    n_others = int(counts.sum() - counts[commonest])
+    is_name |= len(levels) > _FEWEST_NAMES and is_mostly_distinct(len(levels) - 1, n_others)
     is_name = is_name or is_named_as_identifier(name, n_values, n_filled)
     if n_values and (is_name or 2 * sum(map(is_email, levels)) > len(levels)):
         return n_values, n_filled

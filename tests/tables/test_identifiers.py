@@ -190,3 +190,61 @@ def test_a_row_counter_is_still_one_after_oversampling(rng):
     X = beside_normals(rng, it=np.arange(N), week=rng.permutation(N) % 150)
     X_res, _ = SmoteSimulator(random_state=0).fit_resample(X, rng.random(N) < 0.1)
     assert types_of(X_res).values()[:2] == ["identifier", "whole"]
+
+
+@pytest.mark.parametrize("default", ["walk-in", "unknown", "NA"])
+def test_one_common_default_does_not_show_the_names_beside_it(default, rng):
+    cells = rng.permutation([f"secret {i}" for i in range(60)] + [default] * (N - 60))
+    new = new_rows("smote", beside_normals(rng, who=cells)).who
+    assert not new.str.contains("secret").any()
+    assert (new == default).mean() == pytest.approx(0 if default == "walk-in" else 0.9, abs=0.04)
+
+
+def test_stand_ins_take_their_form_from_the_first_rows_in_any_container(rng):
+    cells = np.array(addresses(range(N // 2)) + [f"{i} Elm Road" for i in range(N // 2)])
+    X = beside_normals(rng, who=pd.Categorical(cells))
+    assert (
+        new_rows("smote", X).who.tolist() == new_rows("smote", X.astype({"who": str})).who.tolist()
+    )
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe"])
+def test_a_rate_follows_its_counts_and_so_copies_neither(way, rng):
+    people = rng.integers(50_000, 900_000, 100)
+    pupils = (people * rng.uniform(0.1, 0.3, 100)).astype(int)
+    X = beside_normals(rng, people=people, pupils=pupils, rate=np.float32(100 * pupils / people))
+    new = new_rows(way, X)
+    assert np.allclose(new.rate, 100 * new.pupils / new.people, rtol=1e-5)
+    assert not (new.people.isin(people) | new.pupils.isin(pupils)).any()
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe"])
+@pytest.mark.parametrize("unit", ["h", "D"])
+def test_a_time_that_moves_aside_takes_its_month_and_day_along(way, unit, rng):
+    times = pd.Timestamp("2013") + pd.to_timedelta(rng.integers(8000, size=N), unit)
+    simulator = SIMULATORS[way]().fit(beside_normals(rng, it=times, m=times.month, d=times.day))
+    new = simulator.sample(3000)
+    assert ((new.it.dt.month == new.m) & (new.it.dt.day == new.d)).all()
+    assert new.it.isin(times).mean() < 0.005
+    assert new.equals(pd.concat(simulator.iter_samples(3000, batch_size=700), ignore_index=True))
+
+
+def test_the_logarithm_of_a_number_that_is_shown_stays_its_logarithm(rng):
+    grams = 10 * rng.normal(340, 40, 1000).round()
+    new = new_rows("smote", beside_normals(rng, grams=grams, log=np.log(grams)))
+    assert np.allclose(new.log, np.log(new.grams), rtol=1e-12, atol=0)
+
+
+def test_float32_cents_that_went_through_a_file_move_by_cents(rng):
+    cents = np.float32(rng.lognormal(6, 0.5, N).round(2))
+    X = beside_normals(rng, it=[float(f"{value:.15g}") for value in cents.tolist()])
+    new = new_rows("recipe", X).it
+    assert np.abs(new - new.round(2)).max() < 1e-3
+
+
+def test_a_level_that_only_sets_an_amount_to_zero_does_not_show_the_others(rng):
+    works = rng.random(N) < 0.6
+    X = beside_normals(rng, works=works, pay=works * rng.lognormal(9, 1, N).round(2))
+    new = new_rows("recipe", X)
+    assert ((new.pay > 0) == new.works).all()
+    assert not new.pay[new.works].isin(X.pay).any()

@@ -2,7 +2,7 @@
 
 from .finding import LinkChoice, find_links, listed_links
 from .kinds import CheckedLink, Equation, Link, OneHot, Order, Product, RangeByLevel
-from .terms import Term
+from .terms import Term, last_digits
 
 __all__ = [
     "CheckedLink",
@@ -15,5 +15,6 @@ __all__ = [
     "RangeByLevel",
     "Term",
     "find_links",
+    "last_digits",
     "listed_links",
 ]

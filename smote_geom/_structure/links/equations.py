@@ -114,7 +114,9 @@ def _demerits(link: Equation, n_uses: Array) -> Iterator[tuple[bool, bool, bool,
     steps = np.array([term.step for term in link.terms]) * np.append(np.abs(link.coefficients), 1)
     for place, term in enumerate(link.terms):
         if isinstance(link, Product):
-            is_coarse = place < len(steps) - 1 and term.type != CONTINUOUS
+            # A count cannot follow from a rate that was computed from it.
+            is_rounded_result = place == len(steps) - 1 and term.step <= 2.5 * link.tolerance
+            is_coarse = term.type != CONTINUOUS and not is_rounded_result
         else:
             is_free = term.type == CONTINUOUS and not term.is_time
             is_coarse = not is_free and steps[place] > max(1.01 * steps.min(), 2.5 * link.tolerance)

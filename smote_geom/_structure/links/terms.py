@@ -95,12 +95,13 @@ class Term:
         )
 
 
-def last_digits(cells: Array, is_time: Array) -> tuple[Array, Array]:
+def last_digits(cells: Array, is_time: Array, most_exceptions: int = 0) -> tuple[Array, Array]:
     """For each row of ``cells``, the step between its values and their relative precision."""
     cells = np.abs(np.where(cells == cells, cells, 0))
     with np.errstate(over="ignore"):
+        # On its way through a file, a float32 may gain an error in the last bits of a float64.
         is_single = (np.abs(cells.astype(np.float32) - cells) <= 1e-14 * cells).all(axis=1)
-    is_whole = (np.rint(cells) == cells).all(axis=1)
+    is_whole = np.count_nonzero(np.rint(cells) != cells, axis=1) <= most_exceptions
     precisions = np.where(is_single & ~is_whole & ~is_time, _SINGLE_PRECISION, _DOUBLE_PRECISION)
     steps, open_rows = is_whole * 1.0, np.flatnonzero(~is_whole)
     for decimals in range(1, _MOST_DECIMALS + 1):
@@ -108,7 +109,7 @@ def last_digits(cells: Array, is_time: Array) -> tuple[Array, Array]:
             break
         scaled = cells[open_rows] * 10.0**decimals
         errors = scaled * precisions[open_rows, None]
-        fits = (np.abs(scaled - np.rint(scaled)) <= errors).all(axis=1)
+        fits = (np.abs(scaled - np.rint(scaled)) > errors).sum(axis=1) <= most_exceptions
         # Where the floats are too coarse for this digit, any value would fit.
         steps[open_rows[fits & (errors.min(axis=1) < 0.1)]] = 10.0**-decimals
         open_rows = open_rows[~fits]
