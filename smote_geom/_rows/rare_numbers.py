@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from .._io import Column, SpelledColumn, Table
-from .._structure import ColumnTypes, ValueCounts, last_digits
+from .._structure import ColumnTypes, ValueCounts, columns_beside_terms, last_digits
 from .._utils import Array, cached_property, ring_keys
 
 _FEWEST_SHARING_ROWS = 5
@@ -105,13 +105,15 @@ class RareNumbers:
 def find_rare_numbers(table: Table, types: ColumnTypes) -> dict[int, RareNumbers]:
     """By position. Columns whose values the user declared to be levels keep them."""
     schema = table.schema
-    if types.is_term_matrix or not schema.declared.infers_others:
+    if not schema.declared.infers_others:
         return {}
     is_levels = np.zeros(len(schema.names), bool)
     is_levels[types.levels.positions] = True
     # A moved time could leave the calendar that its levels keep, such as local midnights.
     keeps_values = schema.declared.mask("levels", len(is_levels)) | (is_levels & schema.is_time)
     positions = types.measured[~(schema.is_category | keeps_values)[types.measured]]
+    if types.is_term_matrix:
+        positions = np.intersect1d(positions, columns_beside_terms(table))
     if not len(positions):
         return {}
     counts, found = ValueCounts.of(table.numbers(positions)), {}

@@ -19,6 +19,7 @@ from .links import (
 from .mutual_information import associations, binned, information_shares
 from .one_hot import flags_on
 from .point_masses import PointMasses
+from .term_matrices import columns_beside_terms
 from .type_inference import infer_types
 from .value_counts import ValueCounts
 from .variables import MOST_VARIABLES, Variables, variable_name
@@ -46,6 +47,7 @@ __all__ = [
     "Variables",
     "associations",
     "binned",
+    "columns_beside_terms",
     "find_links",
     "flags_on",
     "infer_types",

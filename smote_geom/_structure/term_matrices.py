@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from .._io import FixedSubset
-from .._utils import Array, Matrix, stored_values
+from .._io import FixedSubset, Table
+from .._utils import Array, Matrix, dense, spread_positions, stored_values
 from .column_types import WHOLE, ColumnTypes
 from .one_hot import group_flags
 
 # A term matrix has so many columns, and most are non-zero in at most this share of a sample of
 # rows. Unlike a one-hot table, it has many other columns than dummies, nearly all mostly zero.
 _TERM_MATRIX_COLUMNS, _TERM_SHARE, _TERM_ROWS, _FEWEST_TERMS = 200, 0.05, 2_000, 20
+_SCREENED_ROWS, _MOST_ROWS_PER_VALUE = 64, 3
 
 
 def is_term_matrix(subset: FixedSubset) -> bool:
@@ -41,6 +42,16 @@ def term_types(numbers: Matrix, codes: Array) -> ColumnTypes:
         return ColumnTypes(codes, is_term_matrix=True)
     flags = group_flags(dummies, numbers[:, dummies], np.zeros(len(dummies)))
     return ColumnTypes(codes, flags=flags.only(~flags.is_alone()), is_term_matrix=True)
+
+
+def columns_beside_terms(table: Table) -> Array:
+    """Positions of the columns that are mostly filled and mostly differ, as a customer's number."""
+    sample = table.take(spread_positions(len(table), _SCREENED_ROWS)).numbers()
+    n_rows = sample.shape[0]
+    filled = np.flatnonzero(2 * np.bincount(_non_zero_cells(sample)[0]) > n_rows)
+    cells = np.sort(dense(sample[:, filled]), axis=0)
+    n_values = 1 + np.count_nonzero(cells[1:] > cells[:-1], axis=0)
+    return filled[_MOST_ROWS_PER_VALUE * n_values > n_rows]
 
 
 def _is_no_dummy(columns: Array, values: Array, n_columns: int) -> Array:

@@ -29,7 +29,7 @@ from .identifiers import (
 )
 from .one_hot import group_flags
 from .point_masses import find_point_masses
-from .term_matrices import is_term_matrix, term_types
+from .term_matrices import columns_beside_terms, is_term_matrix, term_types
 from .value_counts import ValueCounts
 
 _MOST_LEVELS = 100
@@ -54,6 +54,8 @@ def infer_types(subset: FixedSubset) -> ColumnTypes:
     if is_term_matrix(subset):
         types = term_types(subset.table.numbers(), codes)
         undecided = np.zeros(len(codes), bool)
+        may_be_keys = columns_beside_terms(subset.table)
+        undecided[may_be_keys] = types.codes[may_be_keys] == WHOLE
     else:
         types, undecided = ColumnTypes(codes), _not_plainly_continuous(subset)
     undecided[list(schema.declared.by_position)] = True

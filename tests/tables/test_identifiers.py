@@ -248,3 +248,14 @@ def test_a_level_that_only_sets_an_amount_to_zero_does_not_show_the_others(rng):
     new = new_rows("recipe", X)
     assert ((new.pay > 0) == new.works).all()
     assert not new.pay[new.works].isin(X.pay).any()
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_keys_beside_a_term_matrix_are_hidden_too(store, rng):
+    counts = rng.integers(1, 5, (N, 250)) * (rng.random((N, 250)) < 0.02)
+    accounts = rng.integers(10**8, 10**9, N // 2).repeat(2)
+    X = np.column_stack([7000 + rng.permutation(N), accounts, counts])
+    simulator = SmoteSimulator(random_state=0).fit(store(X))
+    new = sparse.csr_array(simulator.sample(N)).toarray()
+    assert simulator.column_types_.values() == ["identifier"] + ["whole"] * 251
+    assert not np.isin(new[:, :2], X[:, :2]).any()
