@@ -72,12 +72,17 @@ def print_by_classifier(results, method):
                         f"{baseline[metric]:.3f} {with_error(gains[metric])}"
                         for metric in (AVERAGE_PRECISION, F1, BRIER)
                     ),
+                    f"{precision.median():+.3f}",
                     with_error(precision[~precision.index.str.startswith(CHOSEN_ON)]),
                     f"{(precision > 0).sum()} / {(precision < 0).sum()}",
                     f"{precision.idxmin()} {precision.min():+.3f}",
+                    ", ".join(
+                        f"{name} {gain:+.2f}" for name, gain in precision.nlargest(2).items()
+                    ),
                 ]
             )
-    header = [AVERAGE_PRECISION, F1, BRIER, "sets not chosen on", "wins / losses", "worst"]
+    header = [AVERAGE_PRECISION, F1, BRIER, "median", "sets not chosen on"]
+    header += ["wins / losses", "worst", "best"]
     print_table([f"Baseline, and the gain of {method} ± one standard error", *header], rows)
 
 
@@ -95,13 +100,15 @@ def print_verdicts(results):
         [
             verdict,
             len(some),
-            f"{some.mean():+.3f}",
+            f"{some.median():+.3f}",
             f"{(some > 0).mean():.0%}",
             f"{(some < 0).mean():.0%}",
         ]
         for verdict, some in gains.groupby(verdicts)
     ]
-    print_table(["Verdict", "fits", f"gain in test {AVERAGE_PRECISION}", "gains", "losses"], rows)
+    print_table(
+        ["Verdict", "fits", f"median gain in test {AVERAGE_PRECISION}", "gains", "losses"], rows
+    )
 
 
 def print_all_methods(results, group):
