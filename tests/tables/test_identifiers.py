@@ -194,18 +194,19 @@ def test_a_row_counter_is_still_one_after_oversampling(rng):
 
 @pytest.mark.parametrize("default", ["walk-in", "unknown", "NA"])
 def test_one_common_default_does_not_show_the_names_beside_it(default, rng):
-    cells = rng.permutation([f"secret {i}" for i in range(60)] + [default] * (N - 60))
+    cells = rng.permutation([f"secret {i}" for i in range(30)] + [default] * (N - 30))
     new = new_rows("smote", beside_normals(rng, who=cells)).who
     assert not new.str.contains("secret").any()
-    assert (new == default).mean() == pytest.approx(0 if default == "walk-in" else 0.9, abs=0.04)
+    assert (new == default).mean() == pytest.approx(0 if default == "walk-in" else 0.95, abs=0.04)
 
 
-def test_stand_ins_take_their_form_from_the_first_rows_in_any_container(rng):
-    cells = np.array(addresses(range(N // 2)) + [f"{i} Elm Road" for i in range(N // 2)])
-    X = beside_normals(rng, who=pd.Categorical(cells))
-    assert (
-        new_rows("smote", X).who.tolist() == new_rows("smote", X.astype({"who": str})).who.tolist()
-    )
+@pytest.mark.parametrize("contain", CONTAINERS.values(), ids=CONTAINERS)
+def test_stand_ins_take_their_form_from_the_first_rows_in_any_container(contain, rng):
+    cells = np.array(addresses(range(9)) + [f"{i} Elm Road" for i in range(N - 9)])
+    X = beside_normals(rng, who=cells)
+    for table in (contain(X), X.to_numpy(str)[:, :1]):
+        new = SmoteSimulator(random_state=0).fit(table).sample(50)
+        assert all(cell.endswith("@example.com") for cell in np.asarray(new)[:, 0])
 
 
 @pytest.mark.parametrize("way", ["smote", "recipe"])
