@@ -15,7 +15,6 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d
-from tqdm.auto import tqdm
 
 from .._generation import draw_seed
 from .._io import read_target
@@ -28,6 +27,7 @@ from .._utils import (
     Panels,
     Seed,
     StrOptions,
+    progress_bar,
 )
 from .calibration import LogitReader, blended, choose_blend, response_method
 from .candidates import fresh_draws, listed, named_candidates, seeded
@@ -327,7 +327,7 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             for fold in folds
         )
         if self.verbose:
-            by_fold = tqdm(by_fold, "Comparing samplers", len(folds), unit="fold")
+            by_fold = progress_bar(by_fold, "Comparing samplers", len(folds), unit="fold")
         by_contender = list(zip(*by_fold, strict=True))
         responses = [response for parts in by_contender for response in parts]
         method = response_method(self.estimator)

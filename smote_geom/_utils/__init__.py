@@ -40,7 +40,7 @@ from .parameters import (
 )
 from .pickling import SavedCompactly
 from .positions import query_keys, ring_keys, spread_positions, spread_positions_at
-from .threads import Workers, blocks, shifted, single_threaded_blas
+from .threads import Workers, blocks, progress_bar, shifted, single_threaded_blas
 from .types import Array, Container, Matrix
 from .warnings import warn
 
@@ -81,6 +81,7 @@ __all__ = [
     "is_safe_to_square",
     "legend_below",
     "new_axes",
+    "progress_bar",
     "query_keys",
     "ring_keys",
     "row_size",

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -132,11 +132,15 @@ class Workers:
                 n_threads = min(n_threads, allowed)
             if not (self.verbose and progress):
                 return _run(step, items, n_threads)
-            # In a notebook without ipywidgets this import warns, so it waits for a bar.
-            from tqdm.auto import tqdm
-
-            with tqdm(total=len(items), desc=progress, unit="block") as bar:
+            with progress_bar(None, progress, len(items), unit="block") as bar:
                 return _run(step, items, n_threads)
+
+
+def progress_bar(items: Iterable[Item] | None, title: str, total: int, unit: str) -> Any:
+    # In a notebook without ipywidgets this import warns, so it waits for a bar.
+    from tqdm.auto import tqdm
+
+    return tqdm(items, title, total, unit=unit)
 
 
 def _run(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
