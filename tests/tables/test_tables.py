@@ -365,7 +365,7 @@ def test_memory_does_not_grow_with_the_levels(rng):
         tracemalloc.stop()
         return size
 
-    peak(100)  # The first search also allocates a buffer that its thread keeps.
+    peak(4000)  # The first search also allocates a buffer that its thread keeps.
     # Levels of several rows are searched one by one, which takes less than all rows at once.
     assert peak(1000) < 1.2 * peak(100)
     assert peak(50_000) < 1.2 * peak(4000)
