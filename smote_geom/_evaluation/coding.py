@@ -26,6 +26,8 @@ from .._structure import IDENTIFIER, ColumnTypes, Variables, flags_on, variable_
 from .._utils import Array, Matrix, Workers, cached_property, dense
 from .rendering import label_of
 
+# A value is rare if at most so many real rows hold it.
+MOST_ROWS_OF_A_RARE_VALUE = 4
 _LARGEST_EXACT_FLOAT = 2.0**53
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
@@ -101,7 +103,10 @@ class Coding:
         return names[positions[0]] if len(positions) == 1 else variable_name(positions, names)
 
     def name_of_level(self, positions: Array, row: Array) -> str:
-        """Name the level that a row of cells has in a column, or in a one-hot group."""
+        """Name the level that a row of cells has in a column, or in a one-hot group.
+
+        A rare one could identify a real row, however many new rows repeat it, and is not shown.
+        """
         if len(positions) > 1:
             flags = self.types.flags
             off_values = flags.off_values[np.searchsorted(flags.positions, positions)]
@@ -113,6 +118,9 @@ class Coding:
             )
         position = int(positions[0])
         name = label_of(self.schema.names[position])
+        n_holders = np.count_nonzero(dense(self.real[:, [position]]) == row[position])
+        if 0 < n_holders <= MOST_ROWS_OF_A_RARE_VALUE:
+            return f"{name} = a rare level"
         if self.schema.is_category[position]:
             level = self._numbering(position).level_of(row[position])
             return f"{name} = {level}"

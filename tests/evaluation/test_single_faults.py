@@ -188,3 +188,18 @@ def test_the_worst_report_fits_one_screen(real, new):
     assert len(lines) <= 45
     assert max(map(len, lines)) <= 100
     assert "TableSimulator" in repr(report)
+
+
+@pytest.mark.parametrize(("n_holders", "shown"), [(4, "a rare level"), (5, "kuru")])
+def test_a_level_of_few_real_rows_is_not_named(n_holders, shown, rng):
+    def table(is_kuru):
+        return pd.DataFrame(
+            {"disease": np.where(is_kuru, "kuru", "flu"), "fever": rng.normal(size=300)}
+        )
+
+    real, new = table(np.arange(300) < n_holders), table(np.arange(300) < 100)
+    real.loc[: n_holders - 1, "fever"] = -9
+    new.loc[:99, "fever"] += 9
+    report = fidelity_report(real, new)
+    assert report.worst_effects[0].predictor == f"disease = {shown}"
+    assert ("kuru" in f"{report}{report._repr_html_()}{report.to_dict()}") == (shown == "kuru")

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.stats import binom
 
 from ..._utils import Array
+from ..coding import MOST_ROWS_OF_A_RARE_VALUE
 from ..noise import Score
 from .significance import failures
 
-# A value is rare if at most so many real rows hold it.
-_MOST_ROWS_OF_A_RARE_VALUE = 4
 # Real identifiers are tested for being held by at least 1, 2, ... real rows.
 _THRESHOLDS, _MOST_ROWS_OF_AN_IDENTIFIER = 10, 100
 # Names that are unique in one sample can meet a few times between two.
@@ -107,12 +106,12 @@ def repeated_rare_values(cells: Array, n_real: int, names: list[object], is_numb
     """
     surprises, shares = {}, []
     for index, column in enumerate(_Holders.of(column, n_real) for column in cells.T):
-        new, fresh = (marks.mean() for marks in column.marks(1, _MOST_ROWS_OF_A_RARE_VALUE))
+        new, fresh = (marks.mean() for marks in column.marks(1, MOST_ROWS_OF_A_RARE_VALUE))
         if is_number[index]:
             fresh = max(fresh, _share_of_next_steps(cells[:n_real, index]))
         shares.append((float(new), float(fresh)))
         if new > _LEAST_RATIO * fresh:
-            surprises[index] = column.surprise(1, _MOST_ROWS_OF_A_RARE_VALUE)
+            surprises[index] = column.surprise(1, MOST_ROWS_OF_A_RARE_VALUE)
     if not shares:
         return Score()
     failed = failures(surprises, len(shares))
@@ -130,6 +129,4 @@ def _share_of_next_steps(real: Array) -> float:
     values, counts = np.unique(real[~np.isnan(real)], return_counts=True)
     steps = np.diff(values)
     is_next = steps < 1.5 * steps.min(initial=np.inf)
-    return float(
-        counts[:-1][is_next & (counts[1:] <= _MOST_ROWS_OF_A_RARE_VALUE)].sum() / len(real)
-    )
+    return float(counts[:-1][is_next & (counts[1:] <= MOST_ROWS_OF_A_RARE_VALUE)].sum() / len(real))
