@@ -230,6 +230,9 @@ def _matching_positions(real: Schema, other: Schema) -> Array:
     names, others = real.names, other.names
     positions = np.arange(len(names))
     has_names = all(isinstance(name, str) for name in chain(names, others))
+    # A frame's names can be numbers, as after a pivot by year. A matrix has a range for names.
+    are_frames = not isinstance(names, range) and not isinstance(others, range)
+    has_names = has_names or (are_frames and set(names) == set(others))
     if has_names and list(names) != list(others):
         unpaired = sorted(set(names) ^ set(others), key=str) or [
             name for name in dict.fromkeys(names) if names.count(name) + others.count(name) > 2

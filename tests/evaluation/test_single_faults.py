@@ -203,3 +203,10 @@ def test_a_level_of_few_real_rows_is_not_named(n_holders, shown, rng):
     report = fidelity_report(real, new)
     assert report.worst_effects[0].predictor == f"disease = {shown}"
     assert ("kuru" in f"{report}{report._repr_html_()}{report.to_dict()}") == (shown == "kuru")
+
+
+@pytest.mark.parametrize("names", [[2020, 2021], ["total", 0], [("a", 1), ("a", 2)]])
+def test_columns_pair_up_by_names_that_are_not_text(names, rng):
+    real, new = (pd.DataFrame(rng.normal([0, 50], size=(100, 2)), columns=names) for _ in range(2))
+    report = fidelity_report(real, new.iloc[:, ::-1])
+    assert [column.synthetic_mean for column in report.columns] == pytest.approx(list(new.mean()))
