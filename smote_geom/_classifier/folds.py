@@ -37,9 +37,14 @@ class RealRows:
         return self.classes[self.codes]
 
     @property
+    def is_used(self) -> Array:
+        """Rows of weight 0 are left out."""
+        return np.ones(len(self.codes), bool) if self.weights is None else self.weights > 0
+
+    @property
     def rarest_first(self) -> Array:
         """Class codes by size. Of two equal classes, the later is the rarer, as 1 is positive."""
-        return np.argsort(-np.bincount(self.codes), kind="stable")[::-1]
+        return np.argsort(-self.counts(self.is_used), kind="stable")[::-1]
 
     def counts(self, rows: Array) -> Array:
         return np.bincount(self.codes[rows], minlength=len(self.classes))
@@ -78,8 +83,7 @@ def parameters_at(rows: Array, parameters: dict[str, Any], n_rows: int) -> dict[
 
 def split(cv: Any, real: RealRows, split_parameters: dict[str, Any], seed: int) -> list[Fold]:
     """Folds without rows of weight 0, each of which can train on every class."""
-    n_rows = len(real.codes)
-    is_used = np.ones(n_rows, bool) if real.weights is None else real.weights > 0
+    n_rows, is_used = len(real.codes), real.is_used
     used = np.flatnonzero(is_used)
     counts = real.counts(used)
     if counts.min() <= _FEWEST_TRAINING_ROWS:

@@ -97,6 +97,9 @@ def _with_weights(
     if weights is None or (keyword := weight_keyword(estimator)) is None:
         return dict(parameters), None
     if takes_weights(estimator):
+        if parameters.get(keyword) is not None:
+            # A pipeline's last step can also be given weights by its own name.
+            weights = weights * checked_weights(parameters[keyword], len(weights))
         return parameters | {keyword: weights}, None
     check_weights_are_counts(weights, estimator)
     return dict(parameters), weights

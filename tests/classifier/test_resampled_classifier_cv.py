@@ -278,6 +278,24 @@ def test_weights_count_in_the_calibration_and_zeros_are_left_out(rng, calls):
     assert mean == pytest.approx(np.average(y, weights=weights), abs=0.01)
 
 
+def test_rows_of_weight_zero_do_not_decide_which_class_is_rare(binary):
+    X, y = binary
+    padded = np.vstack([X, np.zeros((500, 3))]), np.append(y, np.ones(500, int))
+    with_zeros = tuned(sampler=None).fit(*padded, np.arange(900) < 400)
+    without = tuned(sampler=None).fit(X, y)
+    for column in ("average_precision", "threshold", "score"):
+        assert_allclose(with_zeros.cv_results_[column], without.cv_results_[column])
+
+
+def test_class_weights_multiply_those_given_to_a_step(binary, calls):
+    weights = np.arange(1, 401)
+    model = tuned(make_pipeline(Spy()), sampler=None, cv=FOLDS)
+    model.fit(*binary, spy__sample_weight=weights)
+    plain, balanced = calls.fits[:2]
+    factors = len(plain["y"]) / 2 / np.bincount(plain["y"])
+    assert_allclose(balanced["weights"], plain["weights"] * factors[plain["y"]])
+
+
 def test_early_stopping_gets_real_training_rows(binary, calls):
     tuned(Spy(early_stopping=True), cv=FOLDS).fit(*binary)
     given = [call["X_val"] for call in calls.fits if call["X_val"] is not None]
