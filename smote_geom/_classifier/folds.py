@@ -81,6 +81,24 @@ def parameters_at(rows: Array, parameters: dict[str, Any], n_rows: int) -> dict[
     return parameters | {keyword: take(rows, parameters[keyword])[0] for keyword in per_row}
 
 
+def independent_units(groups: Any, n_rows: int) -> Array:
+    """A number for each row, which the rows of a group share."""
+    if groups is None:
+        return np.arange(n_rows)
+    groups = np.ravel(groups)
+    if len(groups) != n_rows:
+        raise ValueError(
+            f"groups has {len(groups)} value(s), but X has {n_rows} rows. Pass each row's group, "
+            "such as groups=X['patient']."
+        )
+    try:
+        return np.unique(groups, return_inverse=True)[1]
+    except TypeError:
+        raise ValueError(
+            "groups has missing values, or values of several types. Give every row a group."
+        ) from None
+
+
 def split(cv: Any, real: RealRows, split_parameters: dict[str, Any], seed: int) -> list[Fold]:
     """Folds without rows of weight 0, each of which can train on every class."""
     n_rows, is_used = len(real.codes), real.is_used
@@ -132,6 +150,9 @@ def _stratified(n_folds: int, codes: Array, groups: Any, seed: int) -> Any:
     n_folds = min(n_folds, smallest) if smallest > _FEWEST_TRAINING_ROWS + 1 else smallest
     if groups is None:
         return StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(codes, codes)
+    n_folds = min(n_folds, len(np.unique(groups)))
+    if n_folds == 1:
+        raise ValueError("groups has only 1 group, so none can be held out. Leave groups out.")
     # Before scikit-learn 1.8, shuffling undoes this splitter's stratification.
     return StratifiedGroupKFold(n_folds).split(codes, codes, groups)
 

@@ -43,7 +43,7 @@ from .contest import (
 )
 from .figure import draw_contest
 from .fit_parameters import can_be_given_weights, checked_weights, is_routing, length_of
-from .folds import Fold, RealRows, parameters_at, predict_fold, split
+from .folds import Fold, RealRows, independent_units, parameters_at, predict_fold, split
 from .resampled_classifier import ResampledClassifier, with_tags_of
 from .thresholds import decide, metric_of
 
@@ -76,8 +76,9 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         "precision", "recall" and "jaccard" are those of the rarer of two classes, and the mean
         over more. It plays no part in choosing the candidate or the blend, which log loss does.
     cv : int, splitter or list of (train, test) pairs, default=3
-        An int asks for shuffled, stratified folds, or fewer if a class has fewer rows. They keep
-        groups whole if ``fit`` gets ``groups``. Only the rows that a splitter tests are judged.
+        An int asks for shuffled, stratified folds, or fewer if a class has fewer rows or there
+        are fewer groups. They keep groups whole if ``fit`` gets ``groups``. Only the rows that a
+        splitter tests are judged.
     n_jobs : int, default=None
         Folds to fit at once. None is one, and -1 is one per core.
     random_state : int, RandomState or Generator, default=None
@@ -196,12 +197,13 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self._validate_params()
         for_fit, for_split, for_score = self._routed(params)
         real = _read(X, y, sample_weight, for_fit)
+        units = independent_units(for_split.get("groups"), len(real.codes))
         rng = np.random.default_rng(draw_seed(self.random_state))
         folds = split(self.cv, real, for_split, int(rng.integers(2**31)))
         n_rare_rows = min(real.counts(fold.train).min() for fold in folds)
         candidates = named_candidates(self.sampler, self.k_values, n_rare_rows)
         samplers = [seeded(sampler, rng) for _, sampler in candidates]
-        contest = self._contest(real, folds, for_split.get("groups"), for_score)
+        contest = self._contest(real, folds, units, for_score)
 
         baselines = [NO_RESAMPLING]
         if can_be_given_weights(self.estimator):
@@ -306,17 +308,14 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return for_fit, {"groups": params.get("groups")}, {}
 
     def _contest(
-        self, real: RealRows, folds: list[Fold], groups: Any, for_score: dict[str, Any]
+        self, real: RealRows, folds: list[Fold], units: Array, for_score: dict[str, Any]
     ) -> Contest:
         rows = np.concatenate([fold.test for fold in folds])
         tested = real.take(rows)
         for_score = parameters_at(rows, for_score, len(real.codes))
         metric = metric_of(self.scoring, tested, real.rarest_first[0], for_score)
-        units = (
-            rows if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1][rows]
-        )
         weights = evidence_weights(rows, tested.weights)
-        return Contest(tested.codes, weights, units, real.rarest_first, metric)
+        return Contest(tested.codes, weights, units[rows], real.rarest_first, metric)
 
     def _out_of_fold(
         self, real: RealRows, folds: list[Fold], samplers: list[Any], with_class_weights: bool
@@ -344,10 +343,15 @@ def _read(X: Any, y: Any, sample_weight: Any, fit_parameters: dict[str, Any]) ->
         raise ValueError("ResampledClassifierCV requires y to be passed, but the target y is None.")
     [X] = indexable(X)
     n_rows = length_of(X) or 0
+    if not n_rows:
+        raise ValueError("X is empty: found 0 sample(s).")
     # It says which label is missing, or that X and y differ in length.
     read_target(y, n_rows)
     # By itself, column_or_1d turns pandas' nullable labels into floats.
     y = column_or_1d(np.asarray(y), warn=True)
+    if y.dtype == object and all(isinstance(label, Integral | np.bool_) for label in y):
+        # read_csv leaves True and False as objects if the column had a blank.
+        y = np.array(y.tolist())
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

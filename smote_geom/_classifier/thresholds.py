@@ -4,6 +4,7 @@ A row gets the class with the largest probability divided by that class's thresh
 thresholds add up to 1, so with two classes this is the usual rule.
 """
 
+import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -52,6 +53,8 @@ def metric_of(scoring: Any, tested: RealRows, rare: int, parameters: dict[str, A
         labels = (np.arange(2) == rare).astype(int) if is_binary else np.arange(len(labels))
         if not is_binary and scoring in _NEED_A_POSITIVE_CLASS:
             scoring += "_macro"
+    else:
+        _check_is_scorer(scoring)
     scorer, truth = get_scorer(scoring), labels[tested.codes]
 
     def metric(predicted: Array, **weights: Array) -> float:
@@ -80,6 +83,16 @@ def metric_of(scoring: Any, tested: RealRows, rare: int, parameters: dict[str, A
         warn(f"scoring={scoring!r} takes no sample_weight, so the threshold ignores the weights.")
         return metric
     return lambda predicted: metric(predicted, sample_weight=weights)
+
+
+def _check_is_scorer(scoring: Callable[..., float]) -> None:
+    try:
+        inspect.signature(scoring).bind_partial("estimator", "X", "y")
+    except TypeError:
+        raise ValueError(
+            "scoring must take (estimator, X, y). Wrap a function of (y_true, y_pred) in "
+            "sklearn.metrics.make_scorer."
+        ) from None
 
 
 def _f1(tested: RealRows, scored: list[int] | slice) -> Metric:

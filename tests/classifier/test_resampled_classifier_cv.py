@@ -230,6 +230,35 @@ def test_folds_test_real_rows_of_other_groups(cv, routing, binary, calls):
         assert not set(groups[train[train >= 0]]) & set(groups[test])
 
 
+def test_two_groups_get_two_folds(binary):
+    assert tuned().fit(*binary, groups=np.arange(400) % 2).n_splits_ == 2
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ("patient", "groups has 1 value"),
+        ([None, "a", "b", "c"] * 100, "groups has missing values"),
+        (["a"] * 400, "only 1 group"),
+    ],
+)
+def test_unusable_groups_are_named(groups, message, binary):
+    with pytest.raises(ValueError, match=message):
+        tuned().fit(*binary, groups=groups)
+
+
+def test_an_empty_table_is_named(binary):
+    with pytest.raises(ValueError, match="X is empty"):
+        tuned().fit(binary[0][:0], binary[1][:0])
+
+
+@pytest.mark.parametrize("kind", [bool, int])
+def test_labels_held_as_objects(kind, binary):
+    X, y = binary[0], binary[1].astype(kind)
+    predicted = tuned().fit(X, y.astype(object)).predict(X)
+    assert_array_equal(predicted, tuned().fit(X, y).predict(X), strict=True)
+
+
 def test_only_the_rows_that_a_splitter_tests_are_judged(binary):
     (X, y), cv = binary, TimeSeriesSplit(3)
     scores = [GaussianNB().fit(X[a], y[a]).predict_proba(X[b])[:, 1] for a, b in cv.split(X)]
@@ -423,6 +452,7 @@ def test_plot_shows_the_results(binary):
     ("parameters", "message"),
     [
         ({"scoring": "average_precision"}, "cannot choose a threshold"),
+        ({"scoring": f1_score}, "Wrap a function of .* in sklearn.metrics.make_scorer"),
         ({"scoring": "f2"}, "'scoring' parameter"),
         ({"k_values": []}, "k_values must hold positive integers"),
         ({"k_values": [3], "sampler": TomekLinks()}, "no sampler has k_neighbors"),
