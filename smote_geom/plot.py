@@ -50,7 +50,7 @@ def plot_geometry(
 
     Parameters
     ----------
-    sampler : any sampler of smote_geom
+    sampler : any over-sampler of smote_geom
         A clone is fitted; the sampler itself is left as it is.
     X : array, list, sparse matrix or data frame of shape (n_samples, n_features)
     y : array-like, default=None
