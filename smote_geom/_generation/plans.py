@@ -51,7 +51,9 @@ class MixedPlan:
 
     def classes(self, part: slice) -> Array:
         start = ring_keys(np.array([self.seed % 2**62]))
-        places = (start + np.arange(part.start, part.stop, dtype=np.uint64) * _GOLDEN_STEP) / 2**64
+        places = (
+            start + np.arange(part.start, part.stop, dtype=np.uint64) * _GOLDEN_STEP
+        ) / 2.0**64
         counts = np.cumsum([len(rows) for rows in self.members])
         return np.searchsorted(counts[:-1] / counts[-1], places, side="right")
 

@@ -163,7 +163,7 @@ class Draft(ABC, Generic[ParentTable]):
     ) -> Array:
         """Move the cells of these rows that equal a rare number, and mark those among them."""
         row_bits = self.mix.other_weights[0, rows].view(np.uint64)
-        draws = ring_keys(row_bits + np.uint64(position + (attempt << 32))) / 2**64
+        draws = ring_keys(row_bits + np.uint64(position + (attempt << 32))) / 2.0**64
         offsets = np.zeros(len(self.mix))
         offsets[rows] = rare.offsets(self[position].floats()[rows], draws)
         self[position] = self[position].moved(offsets)

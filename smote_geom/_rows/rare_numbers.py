@@ -72,7 +72,7 @@ class RareNumbers:
         found = np.minimum(np.searchsorted(self.values, cells), len(self.values) - 1)
         rows = np.flatnonzero((self.values[found] == cells) & self.is_moved[found])
         found, offsets = found[rows], np.zeros(len(cells))
-        draws = ring_keys(found) / 2**64 if self.is_key else uniforms[rows]
+        draws = ring_keys(found) / 2.0**64 if self.is_key else uniforms[rows]
         low, high = self._windows
         drawn = low[found] + draws * (high - low)[found]
         if self.step:

@@ -214,5 +214,6 @@ def seeded_clone(estimator: BaseEstimator, seed: int) -> BaseEstimator:
 def check_sampler(sampler: object) -> None:
     if not isinstance(sampler, BaseSampler):
         raise TypeError(
-            f"sampler must be one of smote_geom's, such as SafeCloudSampler(). Got {sampler!r}."
+            "sampler must be one of smote_geom's oversamplers, such as SafeCloudSampler(). "
+            f"Got {sampler!r}."
         )
