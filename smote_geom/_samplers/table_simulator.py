@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from .._generation import ChainPlan, ChainSimulation, Given
 from .._io import FixedSubset, Target, TypeChoice, one_class, read_table, read_target
+from .._rows import fit_rules
 from .._structure import LinkChoice, find_links, infer_types, listed_links
 from .._utils import POSITIVE, Constraints, Container, Seed, Workers, accepts
 from .attributes import record_columns, start_fit
@@ -101,8 +102,8 @@ class TableSimulator(BaseEstimator):
         links, types = listed_links(self.linked_columns, table.schema), infer_types(subset)
         if self.linked_columns is not None:
             links += find_links(subset, types)
-        k = int(self.k_neighbors)
-        self.simulation_ = ChainSimulation.fit(table, types, links, target, k, workers)
+        rules, k = fit_rules(subset, types, links), int(self.k_neighbors)
+        self.simulation_ = ChainSimulation.fit(table, rules, target, k, workers)
         record_columns(self, table.schema, types)
         self.links_ = [link.description for link in links]
         if y is not None:

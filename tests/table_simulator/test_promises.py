@@ -221,11 +221,11 @@ def test_links_hold_even_if_no_row_can_be_drawn_again(simulator, orders, monkeyp
     assert_links_hold(simulator.sample(3000), orders)
 
 
-def test_a_rare_number_that_a_level_determines_is_not_copied(rng):
-    shop, rents = np.repeat(np.arange(100), 4), rng.uniform(1000, 9000, 100).round(2)
-    real = np.c_[shop, rents[shop], rng.normal(size=400)]
+def test_an_account_number_that_a_level_determines_is_not_copied(rng):
+    shop, accounts = np.repeat(np.arange(100), 4), rng.integers(10**7, 10**8, 100)
+    real = np.c_[shop, accounts[shop], rng.normal(size=400)]
     new = TableSimulator(column_types={0: "category"}, random_state=0).fit(real).sample(1000)
-    assert not np.isin(new[:, 1], rents).any()
+    assert not np.isin(new[:, 1], accounts).any()
     assert len(np.unique(new[:, :2], axis=0)) == len(np.unique(new[:, 0]))
 
 

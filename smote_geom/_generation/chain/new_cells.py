@@ -107,12 +107,12 @@ class NewCells:
         self.is_faulty[:] = False
 
     def final_values(self, variable: int) -> Array:
-        """Move the rare numbers that ranges by level needed or put back, unless they are given."""
+        """Move the rare numbers that had to wait for the links, unless they are given."""
         values = self.values[variable]
-        if variable not in self._real.moved_last:
+        if (rare := self._real.moved_last.get(variable)) is None:
             return values
         draws = key_draws(next_keys(self._keys, _FIRST_VARIABLE + variable), LAST)[0]
-        moved = self._real.moved_aside(variable, values, draws)
+        moved = self._real.moved_aside(variable, values, draws, rare)
         if (lead := self._leads.get(variable)) is None:
             return moved
         return np.where((lead.low <= moved) & (moved <= lead.high), moved, values)

@@ -72,7 +72,7 @@ def _derived_place(link: CheckedLink, real: RealCells) -> int:
     if not isinstance(link, Equation):
         return link.derived
     rows = spread_positions(len(real.pool), _ROWS_TO_COMPARE)
-    cells = real.values[np.ix_(real.variables_of(link), rows)]
+    cells = real.values[real.variables_of(link)][:, rows]
     cells = np.random.default_rng(0).permuted(cells[:, ~np.isnan(cells).any(axis=0)], axis=1)
     if not cells.size:
         return link.derived

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._io import Table
-from ..._rows import RareNumbers
+from ..._rows import Disguise, RareNumbers, RowRules
 from ..._structure import (
     CATEGORY,
     CheckedLink,
@@ -14,7 +14,6 @@ from ..._structure import (
     Equation,
     Link,
     OneHot,
-    RangeByLevel,
     Variables,
 )
 from ..._utils import Array, SavedCompactly, cached_property
@@ -40,8 +39,8 @@ class RealCells(SavedCompactly):
         The user's own links, whose cells all come from one row.
     link_codes : dict
         For each linked category, its real cells as the links number them.
-    rare_numbers : dict
-        For each variable that has some.
+    moved_as_drawn, moved_last : dict
+        The rare numbers of the variables in which they move at once, and when the row is done.
     times : list of variables
     """
 
@@ -51,7 +50,8 @@ class RealCells(SavedCompactly):
     checks: list[CheckedLink]
     groups: list[list[int]]
     link_codes: dict[int, Array]
-    rare_numbers: dict[int, RareNumbers]
+    moved_as_drawn: dict[int, RareNumbers]
+    moved_last: dict[int, RareNumbers]
     times: list[int]
 
     @classmethod
@@ -60,11 +60,10 @@ class RealCells(SavedCompactly):
         table: Table,
         pool: Array,
         classes: Array | None,
-        types: ColumnTypes,
-        links: list[Link],
-        rare_numbers: dict[int, RareNumbers],
+        rules: RowRules,
+        disguise: Disguise,
     ) -> Self:
-        """``rare_numbers`` are by position."""
+        types, links = rules.types, rules.links
         some = table if len(pool) == len(table) else table.take(pool)
         variables = Variables.of(some, types, len(types.codes))
         if len(types.identifiers):
@@ -84,9 +83,12 @@ class RealCells(SavedCompactly):
                 if not isinstance(link, CheckedLink | OneHot)
             ]
         )
-        rare = {variable_of[at]: one for at, one in rare_numbers.items()}
+        early, late = (
+            {variable_of[at]: rare for at, rare in by_position.items()}
+            for by_position in disguise.moved_around_repair(rules)
+        )
         times = [variable_of[at] for at in np.flatnonzero(table.schema.is_time).tolist()]
-        return cls(pool, variables, types, checks, groups, codes, rare, times)
+        return cls(pool, variables, types, checks, groups, codes, early, late, times)
 
     @property
     def values(self) -> Array:
@@ -117,26 +119,6 @@ class RealCells(SavedCompactly):
     def linked(self) -> set[int]:
         return self.grouped.union(*map(self.variables_of, self.checks))
 
-    @cached_property
-    def moved_last(self) -> set[int]:
-        """Variables whose rare numbers move when a row is done. No equation or order has them."""
-        exact = [link for link in self.checks if not isinstance(link, RangeByLevel)]
-        whole = {one for one in self.grouped if one not in self._keys}
-        return (self.linked & {*self.rare_numbers}).difference(
-            whole, *map(self.variables_of, exact)
-        )
-
-    @cached_property
-    def _keys(self) -> set[int]:
-        """Variables whose values mostly repeat, so that equal ones move alike."""
-        return {variable for variable, rare in self.rare_numbers.items() if rare.is_key}
-
-    @cached_property
-    def _moved_as_drawn(self) -> set[int]:
-        """A key whose values are a link's levels must stay until that link has read it."""
-        levels = {one for link in self.checks for one in self.variables_of(link)[:-1]}
-        return {*self.rare_numbers} - self.grouped - (self.moved_last & self._keys & levels)
-
     @property
     def label_variables(self) -> list[int]:
         return [] if len(self.variables.positions[-1]) else [len(self.values) - 1]
@@ -152,14 +134,13 @@ class RealCells(SavedCompactly):
     def unshared(self, variable: int, rows: Array, draws: Array) -> Array:
         """The values of these rows, each moved aside if few rows share it."""
         values = self.values[variable, rows]
-        return (
-            self.moved_aside(variable, values, draws)
-            if variable in self._moved_as_drawn
-            else values
-        )
+        return self.moved_aside(variable, values, draws, self.moved_as_drawn.get(variable))
 
-    def moved_aside(self, variable: int, values: Array, draws: Array) -> Array:
-        rare = self.rare_numbers[variable]
+    def moved_aside(
+        self, variable: int, values: Array, draws: Array, rare: RareNumbers | None
+    ) -> Array:
+        if rare is None:
+            return values
         offsets = rare.offsets(values, draws)
         moved = values + offsets
         if rare.step or variable in self.times:

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._io import SUBSET_ROWS, Column, ColumnTable, DenseTable, LabelStorage, Table, Target
-from ..._rows import StandIns, find_rare_numbers
-from ..._structure import ColumnTypes, Link
+from ..._rows import Disguise, RowRules, StandIns, find_rare_numbers
 from ..._utils import (
     Array,
     Container,
@@ -53,7 +52,7 @@ class ChainSimulation(SavedCompactly):
     """``rows`` is a copy of the fitted table, and ``classes`` indexes ``labels`` for each."""
 
     rows: Table
-    links: list[Link]
+    rules: RowRules
     stand_ins: StandIns
     k: int
     labels: list[object]
@@ -66,8 +65,7 @@ class ChainSimulation(SavedCompactly):
     def fit(
         cls,
         table: Table,
-        types: ColumnTypes,
-        links: list[Link],
+        rules: RowRules,
         target: Target,
         k: int,
         workers: Workers,
@@ -77,12 +75,11 @@ class ChainSimulation(SavedCompactly):
         if target.storage is not None:
             classes, firsts = target.codes, np.unique(target.codes, return_index=True)[1]
             examples, pool = target.storage.take(firsts), np.union1d(pool, firsts)
-        rare = find_rare_numbers(rows.take(pool), types)
-        real = RealCells.of(rows, pool, classes, types, links, rare)
+        stand_ins = StandIns.of(rows, rules.types)
+        disguise = Disguise(stand_ins, find_rare_numbers(rows.take(pool), rules.types))
+        real = RealCells.of(rows, pool, classes, rules, disguise)
         chain = Chain.fit(real, real.label_variables, k, workers)
-        return cls(
-            rows, links, StandIns.of(rows, types), k, target.labels, classes, examples, chain
-        )
+        return cls(rows, rules, stand_ins, k, target.labels, classes, examples, chain)
 
     def plan(
         self, size: int, index: int | None, seed: int, given: Given, workers: Workers
@@ -168,9 +165,9 @@ class ChainSimulation(SavedCompactly):
         key = tuple(given), condition.pool.tobytes()
         if (chain := kept.get(key)) is None:
             # A few rows alone would make every number look rare.
-            types, seen = self.chain.real.types, np.union1d(self.chain.real.pool, condition.pool)
-            rare = find_rare_numbers(self.rows.take(seen), types)
-            real = RealCells.of(self.rows, condition.pool, self.classes, types, self.links, rare)
+            seen = self.rows.take(np.union1d(self.chain.real.pool, condition.pool))
+            disguise = Disguise(self.stand_ins, find_rare_numbers(seen, self.rules.types))
+            real = RealCells.of(self.rows, condition.pool, self.classes, self.rules, disguise)
             chain = kept[key] = Chain.fit(real, given, self.k, workers)
             for old in list(kept)[:-_KEPT_CHAINS]:
                 kept.pop(old, None)
