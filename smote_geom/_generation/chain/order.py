@@ -82,11 +82,15 @@ def _derived_place(link: CheckedLink, real: RealCells) -> int:
 
 
 def _harm_of_deriving(link: Equation, place: int, cells: Array) -> float:
-    """The share of rows that get no possible value, plus the share that common values lose."""
+    """The share of rows with no possible value, and lesser amounts for two kinds of distortion."""
     own, mended = cells[place], cells.copy()
     derived = mended[place] = np.where(link.is_broken(cells), link.mended(place, cells), own)
     is_possible = (own.min() <= derived) & (derived <= own.max()) & ~link.is_broken(mended)
     levels, counts = np.unique(own, return_counts=True)
     common = levels[counts >= max(5, len(own) / 100)]
     lost = np.isin(own, common).mean() - np.isin(derived[is_possible], common).sum() / len(own)
-    return float(1 - is_possible.mean() + max(lost, 0))
+    harm = 1 - is_possible.mean() + max(lost, 0) / 2
+    # A small difference of large numbers takes over their errors, which swamp its own effects.
+    if type(link) is Equation and is_possible.any() and own.std():
+        harm += np.log(np.clip(np.nanstd(derived) / own.std(), 1, np.e)) / 2
+    return float(harm)
