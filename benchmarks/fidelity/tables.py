@@ -208,4 +208,8 @@ def print_treatment_effect():
     rows = [["real rows", effect(X, y)]]
     for method in ("TableSimulator", "cloud", "plain SMOTE", "sequential CART"):
         rows.append([method, effect(*timed(METHODS[method], X, y, 50_000)[0])])
+    # The file has the treatment before its outcomes, and the methods above draw it last.
+    with warnings.catch_warnings(action="ignore"):
+        new = TableSimulator(random_state=0).fit(pd.concat([y, X], axis=1)).sample(50_000)
+    rows.append(["TableSimulator, with qsmk first", effect(new, new[y.name])])
     print_table([f"NHEFS, all {X.shape[1] + 1} columns", "Coefficient of qsmk"], rows)
