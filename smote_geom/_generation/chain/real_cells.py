@@ -9,6 +9,7 @@ from ..._io import Table
 from ..._rows import Disguise, RareNumbers, RowRules
 from ..._structure import (
     CATEGORY,
+    CONTINUOUS,
     CheckedLink,
     ColumnTypes,
     Equation,
@@ -174,7 +175,12 @@ def _with_any_values(link: CheckedLink) -> CheckedLink:
     """An equation's result need not be one that occurs. Refusing others would thin the tails."""
     if not isinstance(link, Equation):
         return link
-    return replace(link, terms=[replace(term, values=None) for term in link.terms])
+    # So fine a step is no precision to keep, and a number that was moved aside would miss it.
+    terms = [
+        replace(term, values=None, type=CONTINUOUS if term.step < 1e-4 else term.type)
+        for term in link.terms
+    ]
+    return replace(link, terms=terms)
 
 
 def _with_category(variables: Variables, codes: Array, positions: Array) -> Variables:
