@@ -147,3 +147,34 @@ def test_given_cells_come_back_exactly_or_are_refused(rng):
     assert simulator.sample(3, given=real[["amount"]][:3])["amount"].tolist() == amounts[:3]
     with pytest.raises(ValueError, match="too long to compare"):
         simulator.sample(1, given={"long": 17 * 10**17})
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_false_is_a_value_and_no_missing_cell(has_gaps, rng):
+    flags = pd.Series(rng.random(200) < 0.5)
+    X = pd.DataFrame({"x": rng.normal(size=200), "f": flags})
+    X = X.assign(f=flags.astype(object).where(X.x < 1)) if has_gaps else X
+    simulator = TableSimulator(random_state=0).fit(X)
+    assert simulator.sample(4, given={"f": False}).f.tolist() == [False] * 4
+    assert simulator.sample(2, given=pd.DataFrame({"f": [True, False]})).f.tolist() == [True, False]
+    with pytest.raises(TypeError, match=r"given must be a dict.*Got Series"):
+        simulator.sample(200, given=X.f)
+
+
+def test_a_narrow_condition_repeats_no_few_values(rng):
+    days = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=300), "D")
+    X = pd.DataFrame({"x": rng.normal(size=300), "day": days})
+    given = {"x": (1.5, None), "day": ("2021-01-01", "2021-03-01")}
+    new = TableSimulator(random_state=0).fit(X).sample(300, given=given)
+    assert new.x.min() >= 1.5
+    assert new.day.between(*given["day"]).all()
+    assert (new.x == 1.5).mean() < 0.1
+    assert new.day.nunique() > 4
+
+
+def test_numbers_that_contradict_a_link_are_refused(rng):
+    X = pd.DataFrame(rng.integers(100, size=(400, 2)), columns=["p", "q"]).eval("t = p + q")
+    simulator = TableSimulator(random_state=0).fit(X)
+    assert simulator.sample(1, given={"p": 50, "q": 50, "t": 100}).t.tolist() == [100]
+    with pytest.raises(ValueError, match=r"but in the real rows 't' = 'p' \+ 'q'"):
+        simulator.sample(1, given={"p": 50, "q": 50, "t": 105})

@@ -19,6 +19,8 @@ _NEAR = 0.5
 # From so many times k on, the rows that meet a condition are all that is learned from. Fewer are
 # joined by the nearest others, up to the second multiple of k.
 _ENOUGH_ALONE, _POOLED = 3, 50
+# New rows that all started from fewer real ones would repeat their given cells.
+_FEWEST_STARTS = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def read_given(given: Given, table: Table, real: RealCells, rows: Array, k: int)
     """Only ``rows`` of the table are of the class that is asked for."""
     if isinstance(given, Mapping):
         return _from_mapping(given, table, real, rows, k)
-    if not hasattr(given, "shape") and not isinstance(given, list):
+    if len(getattr(given, "shape", ())) != 2 and not isinstance(given, list):
         raise TypeError(
             "given must be a dict, such as {'sex': 'female', 'age': (70, None)}, or a table of "
             f"some of the columns. Got {type(given).__name__}."
@@ -71,14 +73,15 @@ def _from_mapping(
         bounds[variable] = low, high
     if distances.min() > _NEAR:
         raise _too_far(f"{dict(given)!r} at once")
+    _check_links(bounds, real, given)
     starts = np.flatnonzero(distances == 0)
     if len(starts) >= _ENOUGH_ALONE * k:
         pool = starts = starts[spread_positions(len(starts), SUBSET_ROWS)]
     else:
         shuffled = np.random.default_rng(0).permutation(len(rows))
         nearest = shuffled[np.argsort(pool_distances[shuffled], kind="stable")]
-        if not len(starts):
-            starts = nearest[distances[nearest] <= _NEAR][:k]
+        if len(starts) < _FEWEST_STARTS:
+            starts = np.union1d(starts, nearest[distances[nearest] <= _NEAR][:k])
         pool = np.union1d(starts, nearest[: _POOLED * k])
     places = np.searchsorted(pool, starts)
     leads = {
@@ -88,6 +91,24 @@ def _from_mapping(
         for variable, (low, high) in bounds.items()
     }
     return Condition(rows[pool], leads)
+
+
+def _check_links(bounds: dict[int, tuple[Array, Array]], real: RealCells, given: Given) -> None:
+    """Refuse exact numbers that contradict each other."""
+    exact = {
+        variable: low
+        for variable, (low, high) in bounds.items()
+        if real.is_number[variable] and (low == high).all()
+    }
+    for link in real.checks:
+        variables = real.variables_of(link)
+        if {*variables} <= {*exact} and link.is_broken(
+            np.array([exact[v] for v in variables])
+        ).all():
+            raise ValueError(
+                f"given has {given!r}, but in the real rows {link.description}. Change or "
+                "leave out one of these columns."
+            )
 
 
 def _from_table(given: Table, table: Table, real: RealCells, rows: Array) -> Condition:

@@ -125,4 +125,6 @@ def _zone_of(times: Column) -> Any:
 def _is_missing(value: Any) -> bool:
     # pandas' NA compares to NA, which has no truth value.
     differs = value != value
-    return value is None or differs is value or (np.ndim(differs) == 0 and bool(differs))
+    if isinstance(differs, bool | np.bool_):
+        return value is None or bool(differs)
+    return differs is value

@@ -199,12 +199,19 @@ class NewCells:
         lead, values = self._leads[variable].take(at), self.values[variable, at]
         is_inside = (lead.low <= values) & (values <= lead.high)
         real_values = self._real.values[variable, lead.rows]
-        nearest = np.fmin(np.fmax(real_values, lead.low), lead.high)
+        nearest = self._mirrored(variable, real_values, lead)
         self.rows[variable, at[~is_inside]] = lead.rows[~is_inside]
         self.values[variable, at[~is_inside]] = nearest[~is_inside]
         # A real cell inside the bounds can still move aside, if it is rare.
         is_copied = ~is_inside & (nearest == real_values)
         return (is_wrong | is_copied) & (lead.low < lead.high)
+
+    def _mirrored(self, variable: int, values: Array, lead: Lead) -> Array:
+        """Bring values inside their bounds, as far as they were outside, or they would pile up."""
+        ends = np.fmin(np.fmax(values, lead.low), lead.high)
+        mirrored = 2 * ends - values
+        is_inside = (lead.low <= mirrored) & (mirrored <= lead.high)
+        return np.where(is_inside & self._real.is_in_range(variable, mirrored), mirrored, ends)
 
     def _cells_of(self, link: CheckedLink, at: Array) -> Array:
         codes = self._real.link_codes
