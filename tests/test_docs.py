@@ -46,7 +46,7 @@ def test_manual(page, tmp_path, monkeypatch):
     """A page's blocks share one namespace, and state their results as assertions."""
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     for extra in ("pandas", "polars", "matplotlib", "dask"):
-        if f"import {extra}" in code:
+        if f"import {extra}" in code or (extra == "pandas" and "as_frame=True" in code):
             pytest.importorskip(extra)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
