@@ -26,7 +26,10 @@ class ValueCounts:
             columns = np.concatenate([numbers.indices, with_zeros])
             values = np.concatenate([numbers.data, np.zeros(len(with_zeros))])
             counts = np.concatenate([np.ones(numbers.nnz, np.intp), n_zeros[with_zeros]])
-            order = np.lexsort((values, columns))
+            # Two sorts are faster than lexsort, since narrow integers get a radix sort.
+            order = np.argsort(values)
+            narrow_columns = columns.astype(np.min_scalar_type(n_columns))
+            order = order[np.argsort(narrow_columns[order], kind="stable")]
             columns, values = columns[order], values[order]
             is_first: Array = np.ones(len(order), bool)
             is_first[1:] = (values[1:] != values[:-1]) | (columns[1:] != columns[:-1])
