@@ -138,6 +138,8 @@ def variant_jobs():
         with tempfile.TemporaryDirectory() as folder:
             grid(SmoteSimulator(memory=folder))()
 
+    # Whoever came first would pay for starting the worker processes.
+    grid(SmoteSimulator())()
     yield "grid over six k, 3 folds, n_jobs=2", grid(SmoteSimulator()), grid(SMOTE())
     yield "the same with an empty `memory`", cached_grid, grid(SMOTE())
 
