@@ -1,5 +1,6 @@
 """In which order variables are drawn, and which earlier ones matter most to each."""
 
+import math
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -92,5 +93,5 @@ def _harm_of_deriving(link: Equation, place: int, cells: Array) -> float:
     harm = 1 - is_possible.mean() + max(lost, 0) / 2
     # A small difference of large numbers takes over their errors, which swamp its own effects.
     if type(link) is Equation and is_possible.any() and own.std():
-        harm += np.log(np.clip(np.nanstd(derived) / own.std(), 1, np.e)) / 2
+        harm += np.log(np.clip(np.nanstd(derived) / own.std(), 1, math.e)) / 2
     return float(harm)
