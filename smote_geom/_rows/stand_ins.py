@@ -27,6 +27,8 @@ class _Numbering:
     shared : ndarray of shape (n_real_rows,)
         The rank of each row's identifier among those that repeat, or ``_UNIQUE``, or ``_KEPT``
         for a missing one.
+    n_shared : int
+        How many identifiers repeat.
     first : int
         The first number that no real text uses already.
     example : object
@@ -34,6 +36,7 @@ class _Numbering:
     """
 
     shared: Array
+    n_shared: int
     first: int
     example: object
 
@@ -53,17 +56,17 @@ class _Numbering:
         first = 1 + max((int(match[1]) for match in matches if match), default=0)
         earliest = [levels[code] for code in np.argsort(first_rows[:-1])[:_EXAMPLES].tolist()]
         example = max(earliest, key=lambda one: (is_email(one), not is_blank(one)), default=None)
-        return cls(ranks[codes], first, example)
+        return cls(ranks[codes], len(repeats), first, example)
 
     def n_needed(self, size: int) -> int:
-        n_shared = max(0, int(self.shared.max()) + 1)
-        return (
-            size if not n_shared else -(-size // len(self.shared)) * (len(self.shared) + n_shared)
-        )
+        if not self.n_shared:
+            return size
+        n_rounds = -(-size // len(self.shared))
+        return n_rounds * (len(self.shared) + self.n_shared)
 
     def numbers(self, rows: Array, serial: int) -> Array:
         """Count from 0 for the new rows from ``serial`` on, which stand for the real ``rows``."""
-        n_real, n_shared = len(self.shared), max(0, int(self.shared.max()) + 1)
+        n_real, n_shared = len(self.shared), self.n_shared
         rounds, places = np.divmod(np.arange(serial, serial + len(rows)), n_real)
         shared = self.shared[rows]
         return rounds * (n_real + n_shared) + np.where(shared < 0, n_shared + places, shared)
