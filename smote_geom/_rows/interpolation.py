@@ -17,6 +17,7 @@ from .._utils import Array
 Bounds: TypeAlias = tuple[Array, Array]
 
 _DAY = datetime.timedelta(days=1)
+_LARGEST_EXACT_FLOAT = 2.0**53
 
 
 def interpolate(
@@ -40,13 +41,13 @@ def interpolate(
             np.minimum(values, bounds[1].astype(values.dtype), out=values)
         return values
     if bounds is not None and _are_too_coarse(bounds):
-        # Between its parents, a cell keeps their range and their orders with no check.
-        other_weights = np.maximum(other_weights, 0)
-        other_weights = other_weights / np.maximum(other_weights.sum(axis=0), 1)
+        other_weights = _between_parents(other_weights)
     elif bounds is not None:
         other_weights = _shortened(to_floats(cells), other_weights, bounds)
     elif has_hard_limits(cells):
         other_weights = np.maximum(other_weights, 0)
+    elif (is_huge := np.abs(cells[0], dtype=np.float64) >= _LARGEST_EXACT_FLOAT).any():
+        other_weights = np.where(is_huge, _between_parents(other_weights), other_weights)
     if kind in "iu":
         return _integers(cells, other_weights)
     if kind == "O":
@@ -122,6 +123,12 @@ def _narrowed(values: Array, heaviest: Array) -> Array:
     limit = np.finfo(heaviest.dtype).max
     narrow = np.clip(values, -limit, limit).astype(heaviest.dtype, copy=False)
     return np.where(np.isnan(values), heaviest, narrow)
+
+
+def _between_parents(other_weights: Array) -> Array:
+    """There a cell keeps their range and their orders, even where floats could check neither."""
+    other_weights = np.maximum(other_weights, 0)
+    return other_weights / np.maximum(other_weights.sum(axis=0), 1)
 
 
 def _are_too_coarse(bounds: Bounds) -> bool:

@@ -68,7 +68,7 @@ def test_a_few_local_midnights_stay_midnights(way, rng):
     assert (new == new.dt.normalize()).all()
 
 
-@pytest.mark.parametrize("way", [way for way in WAYS if way != "moments"])
+@pytest.mark.parametrize("way", WAYS)
 def test_huge_integers_close_together_keep_their_range_and_order(way, rng):
     start = 17 * 10**17 + 100 + rng.integers(50, size=N)
     X = beside_normals(rng, start=start, end=start + rng.integers(9, size=N))
