@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._io import LabelStorage, Table, Target
-from .._rows import Disguise, ParentMix, RowRules, RowsToBuild, build_rows
+from .._rows import Disguise, ParentMix, RowRules, RowsToBuild, StandIns, build_rows
 from .._utils import Array, Container, Workers, shifted
 from .model import ClassModel, Model
 from .moments import exact_moments
@@ -40,7 +40,7 @@ class Simulation:
             models,
             target.labels,
             examples,
-            Disguise.of(rows, rules.types),
+            Disguise.of(StandIns.of(rows, rules.types), rows, rules),
         )
 
     def plan(self, size: int, index: int | None, seed: int) -> ClassPlan | MixedPlan:

@@ -1,10 +1,11 @@
 """From parents to cells: interpolation, the rules for each column, and building."""
 
 from .building import build_rows
-from .drafts import Disguise, RowsToBuild
+from .disguise import Disguise
+from .drafts import RowsToBuild
 from .interpolation import interpolate
 from .parent_mix import ParentMix
-from .rare_numbers import RareNumbers, find_rare_numbers
+from .rare_numbers import RareNumbers
 from .row_rules import RowRules
 from .rule_fitting import fit_rules
 from .shifts import ClassEffects, Dummies, Shifts
@@ -21,7 +22,6 @@ __all__ = [
     "Shifts",
     "StandIns",
     "build_rows",
-    "find_rare_numbers",
     "fit_rules",
     "interpolate",
 ]

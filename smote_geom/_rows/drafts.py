@@ -3,69 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from .._io import Column, Table
-from .._structure import CONTINUOUS, ColumnTypes, RangeByLevel
+from .._structure import CONTINUOUS
 from .._utils import Array, ring_keys
+from .disguise import Disguise
 from .parent_mix import ParentMix
-from .rare_numbers import RareNumbers, find_rare_numbers
+from .rare_numbers import RareNumbers
 from .repairs import repair_links
 from .row_rules import COPIED, RowRules
-from .stand_ins import StandIns
 
 ParentTable = TypeVar("ParentTable", bound=Table)
 
 # How often a number that a repair left on a rare real one is moved aside again
 _FURTHER_MOVES = 10
-
-
-@dataclass(frozen=True)
-class Disguise:
-    """What keeps a simulation from showing real identifiers and rare numbers."""
-
-    stand_ins: StandIns
-    rare_numbers: dict[int, RareNumbers]
-
-    @classmethod
-    def of(cls, real: Table, types: ColumnTypes) -> Self:
-        return cls(StandIns.of(real, types), find_rare_numbers(real, types))
-
-    def moved_around_repair(self, rules: RowRules) -> tuple[dict[int, RareNumbers], ...]:
-        """The columns whose rare numbers move before the links are repaired, and those after.
-
-        Keys move after, so that the links still know them. So does a number that a range by level
-        put back. But no late move may break an equation or an order.
-        """
-        ranged: set[int] = set()
-        exact: set[int] = set()
-        for link in rules.checks:
-            (ranged if isinstance(link, RangeByLevel) else exact).update(link.columns.tolist())
-        before, after = {}, {}
-        for position, rare in self.rare_numbers.items():
-            if not rare.is_whole and self._follows_from_shown_cells(position, rules):
-                continue
-            is_free = rules.treatments[position] != COPIED
-            if is_free and (position in exact or not rare.is_key):
-                before[position] = rare
-            if position not in exact and (rare.is_key or position in ranged):
-                after[position] = rare
-        return before, after
-
-    def _follows_from_shown_cells(self, position: int, rules: RowRules) -> bool:
-        """Moving the logarithm of a price that is shown would hide nothing, and break a link."""
-        hidden = {*self.rare_numbers, *self.stand_ins.numberings}
-        rare = self.rare_numbers[position]
-        return any(
-            link.columns[-1] == position
-            and hidden.isdisjoint(link.columns[:-1].tolist())
-            and np.array_equal(link.lows, link.highs)
-            and np.isin(rare.values[rare.is_moved], link.lows).all()
-            for link in rules.checks
-            if isinstance(link, RangeByLevel)
-        )
 
 
 @dataclass(frozen=True)
@@ -107,7 +61,7 @@ class Draft(ABC, Generic[ParentTable]):
     def _repair_and_disguise(self, disguise: Disguise) -> None:
         mix = self.mix
         assert mix.serial is not None
-        before, after = disguise.moved_around_repair(self.rules)
+        before, after = disguise.moved_first, disguise.moved_last
         is_inside_segments = (
             mix.sources is None
             and len(mix.parents) == 2

@@ -4,13 +4,13 @@ No rule can tell every account number from an income, so all are treated alike: 
 would equal such a number, it moves to a nearby one that no real row has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from .._io import Column, SpelledColumn, Table
-from .._structure import ColumnTypes, ValueCounts, columns_beside_terms, last_digits
+from .._structure import ColumnTypes, PointMasses, ValueCounts, columns_beside_terms, last_digits
 from .._utils import Array, cached_property, ring_keys
 
 _FEWEST_SHARING_ROWS = 5
@@ -22,6 +22,8 @@ _DENSITY_WINDOW = 5
 _MOST_GAPS, _MOST_DEVIATIONS = 5, 0.002
 # In a column of repeating values, shorter numbers are codes such as postcodes and times of day.
 _SHORTEST_KEY = 100_000
+# Sentinels such as 0, -1, -999 and 9998 are nobody's own, and would no longer be known if moved.
+_SENTINELS = np.append([0, 1], np.subtract.outer(10.0 ** np.arange(1, 13), [1, 2, 3]))
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,11 @@ class RareNumbers:
     Attributes
     ----------
     values : ndarray
-        Its distinct values in order, without its point masses.
+        Its distinct values in order.
     is_moved : ndarray of the same shape
-    step, decimals
+    is_floor, is_ceiling : ndarray of the same shape
+        The values that no move may pass, on its way down and on its way up.
+    origin, step, decimals
         The values lie on a grid of this step, or use every digit if that is 0.
     is_key : bool
         Whether the values mostly repeat, so that equal ones must move alike.
@@ -43,43 +47,79 @@ class RareNumbers:
 
     values: Array
     is_moved: Array
+    is_floor: Array
+    is_ceiling: Array
+    origin: float
     step: float
     decimals: int
     is_key: bool
     is_plain: bool
 
     @classmethod
-    def of(cls, values: Array, counts: Array, is_levels: bool, is_plain: bool) -> Self | None:
-        step, decimals = _grid_of(values)
+    def of(
+        cls,
+        values: Array,
+        counts: Array,
+        masses: PointMasses | None,
+        is_levels: bool,
+        is_plain: bool,
+    ) -> Self | None:
+        """Point masses have no say in the grid, nor in how dense the other values are."""
+        is_free = ~masses.holds(values) if masses else np.ones(len(values), bool)
+        if len(free := values[is_free]) < 2:
+            return None
+        step, decimals = _grid_of(free)
         is_moved = counts < _FEWEST_SHARING_ROWS
+        if masses:
+            is_moved &= is_free | ~np.isin(np.abs(values), _SENTINELS)
         if step:
-            places = np.arange(len(values))
+            places = np.arange(len(free))
             low = np.maximum(places - _DENSITY_WINDOW, 0)
-            high = np.minimum(places + _DENSITY_WINDOW, len(values) - 1)
-            is_moved &= (high - low) * step <= _DENSEST_GRID * (values[high] - values[low])
+            high = np.minimum(places + _DENSITY_WINDOW, len(free) - 1)
+            is_moved[is_free] &= (high - low) * step <= _DENSEST_GRID * (free[high] - free[low])
             if is_levels:
                 is_moved &= np.abs(values) >= _SHORTEST_KEY * step
-        is_key = 3 * np.count_nonzero(counts == 1) < counts.sum()
-        return cls(values, is_moved, step, decimals, is_key, is_plain) if is_moved.any() else None
+        if not is_moved.any():
+            return None
+        is_key = 3 * np.count_nonzero(counts[is_free] == 1) < counts[is_free].sum()
+        is_floor = is_free & np.append(True, ~is_free[:-1])
+        is_ceiling = is_free & np.append(~is_free[1:], True)
+        is_floor[0] = is_ceiling[-1] = True
+        return cls(
+            values, is_moved, is_floor, is_ceiling, free[0], step, decimals, is_key, is_plain
+        )
 
-    @property
-    def is_whole(self) -> bool:
-        """Only then may the values be account numbers."""
-        return bool(self.step) and not self.decimals
+    def within(self, lows: Array, highs: Array) -> Self:
+        """Let no number leave any of these ranges. One that they leave no room stays as it is.
+
+        Only a long whole number moves even so, since it may be an account's, and then all its
+        cells move alike.
+        """
+        bounded = replace(
+            self,
+            is_floor=self.is_floor | np.isin(self.values, lows),
+            is_ceiling=self.is_ceiling | np.isin(self.values, highs),
+        )
+        is_stuck = self.is_moved & np.equal(*bounded._windows)
+        is_long = np.abs(self.values) >= _SHORTEST_KEY * self.step
+        if self.step and not self.decimals and (is_stuck & is_long).any():
+            return replace(self, is_key=True)
+        return replace(bounded, is_moved=self.is_moved & ~is_stuck)
 
     def offsets(self, cells: Array, uniforms: Array) -> Array:
         """What to add to each cell, given a uniform draw for each. It is 0 for nearly any other."""
         found = np.minimum(np.searchsorted(self.values, cells), len(self.values) - 1)
         rows = np.flatnonzero((self.values[found] == cells) & self.is_moved[found])
+        low, high = self._windows
+        rows = rows[low[found[rows]] < high[found[rows]]]
         found, offsets = found[rows], np.zeros(len(cells))
         draws = ring_keys(found) / 2.0**64 if self.is_key else uniforms[rows]
-        low, high = self._windows
         drawn = low[found] + draws * (high - low)[found]
         if self.step:
             # The draw counts free places of the grid, and so skips those of real values.
-            drawn = np.minimum(np.floor(drawn), self._places[-1] - 1)
+            drawn = np.minimum(np.floor(drawn), np.ceil(high[found]) - 1)
             drawn += np.searchsorted(self._places, drawn, side="right")
-            drawn = np.round(self.values[0] + drawn * self.step, self.decimals)
+            drawn = np.round(self.origin + drawn * self.step, self.decimals)
         offsets[rows] = drawn - cells[rows]
         return offsets
 
@@ -88,18 +128,20 @@ class RareNumbers:
         """The values, or on a grid the number of free places below each."""
         if not self.step:
             return self.values
-        on_grid = np.rint((self.values - self.values[0]) / self.step)
+        on_grid = np.rint((self.values - self.origin) / self.step)
         return np.maximum.accumulate(on_grid - np.arange(len(on_grid)))
 
     @cached_property
     def _windows(self) -> tuple[Array, Array]:
-        """Each value may move half the way to its neighbours, and stays within the range."""
+        """Each value may move half the way to its neighbours, but past no floor or ceiling."""
         places, gaps = self._places, np.diff(self._places)
         least = 1 if self.step else 0
         most = min(_MOST_GAPS * np.median(gaps), _MOST_DEVIATIONS * places.std())
         halves = np.clip(gaps / 2, least, max(most, 4 * least))
         low, high = places - np.append(halves[0], halves), places + np.append(halves, halves[-1])
-        return np.maximum(low, places[0]), np.minimum(high, places[-1])
+        floors = np.maximum.accumulate(np.where(self.is_floor, places, -np.inf))
+        ceilings = np.minimum.accumulate(np.where(self.is_ceiling, places, np.inf)[::-1])[::-1]
+        return np.maximum(low, floors), np.minimum(high, ceilings)
 
 
 def find_rare_numbers(table: Table, types: ColumnTypes) -> dict[int, RareNumbers]:
@@ -123,11 +165,8 @@ def find_rare_numbers(table: Table, types: ColumnTypes) -> dict[int, RareNumbers
         is_plain = len(values) == len(table) and (
             schema.is_matrix or _is_float(table.column(position))
         )
-        if masses := types.point_masses.get(position):
-            values, n_rows = values[~masses.holds(values)], n_rows[~masses.holds(values)]
-        if len(values) > 1 and (
-            rare := RareNumbers.of(values, n_rows, is_levels[position], is_plain)
-        ):
+        masses = types.point_masses.get(position)
+        if rare := RareNumbers.of(values, n_rows, masses, is_levels[position], is_plain):
             found[position] = rare
     return found
 

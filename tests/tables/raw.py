@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator
+from smote_geom import SafeCloudSampler, SafeLevelSmoteSampler, SmoteSimulator, TableSimulator
 
 N = 600
 RECIPE = {"geometry": "cloud", "preserve": "marginals", "k_neighbors": 15}
@@ -35,13 +35,19 @@ def as_pandas(table):
     return table if isinstance(table, pd.DataFrame) else table.to_pandas()
 
 
+def simulator_of(way, **parameters):
+    if way == "table":
+        return TableSimulator(random_state=0, **parameters)
+    return SIMULATORS[way](**parameters)
+
+
 def new_rows(way, X, size=1500, **parameters):
     if way in SAMPLERS:
         y = np.arange(len(X)) % 3 == 0
         strategy = {True: y.sum() + size}
         sampler = SAMPLERS[way](sampling_strategy=strategy, random_state=0, **parameters)
         return as_pandas(sampler.fit_resample(X, y)[0]).iloc[len(X) :].reset_index(drop=True)
-    return as_pandas(SIMULATORS[way](**parameters).fit(X).sample(size))
+    return as_pandas(simulator_of(way, **parameters).fit(X).sample(size))
 
 
 def types_of(X, **parameters):

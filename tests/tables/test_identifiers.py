@@ -21,6 +21,7 @@ from .raw import (  # noqa: E402
     as_pandas,
     beside_normals,
     new_rows,
+    simulator_of,
     types_of,
 )
 
@@ -260,3 +261,45 @@ def test_keys_beside_a_term_matrix_are_hidden_too(store, rng):
     new = sparse.csr_array(simulator.sample(N)).toarray()
     assert simulator.column_types_.values() == ["identifier"] + ["whole"] * 251
     assert not np.isin(new[:, :2], X[:, :2]).any()
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe", "table"])
+@pytest.mark.parametrize("step", [1, 50])
+def test_a_point_mass_of_few_rows_moves_unless_it_is_a_sentinel(way, step, rng):
+    cells = step * rng.integers(40_000, 90_000, N)
+    top = step * 1_057_448
+    cells[:11] = [top] * 4 + [top + 70 * step] + [-999] * 3 + [step * 20_011] * 3
+    new = new_rows(way, beside_normals(rng, it=cells), 6000).it
+    assert set(new) & set(cells) == {-999}
+    assert way == "smote" or (new[new > 0] % step == 0).all()
+    for mass, n_rows in [(top, 5), (step * 20_011, 3)]:
+        assert 0.4 < (abs(new - mass) < 600 * step).mean() * N / n_rows < 2
+    others = new[new.between(step * 21_000, step * 10**6)]
+    assert others.between(cells[11:].min(), cells[11:].max()).all()
+
+
+@pytest.mark.parametrize("way", ["smote", "recipe", "table"])
+def test_a_rare_number_keeps_to_what_its_level_allows(way, rng):
+    town = np.repeat(np.arange(60), np.tile([2, 3, 7], 20))
+    taxes, band = rng.choice(np.arange(100, 9000), 60, replace=False), town % 15
+    rent = 1000 * band + rng.uniform(0, 900, len(town)).round(2)
+    X = beside_normals(rng, town=town, tax=taxes[town], band=band, rent=rent)
+    types = {"town": "category", "band": "category"}
+    simulator = simulator_of(way, column_types=types).fit(X)
+    assert {"'town' determines 'tax'", "'band' limits 'rent'"} <= set(simulator.links_)
+    new = simulator.sample(3000)
+    assert (new.tax == taxes[new.town]).all()
+    rents = X.groupby("band").rent
+    assert new.rent.between(new.band.map(rents.min()), new.band.map(rents.max())).all()
+    assert new.rent.isin(rent).mean() < 0.002
+
+
+@pytest.mark.parametrize("way", ["smote", "moments", "cloud", "recipe", "table"])
+@pytest.mark.parametrize("n_times", [70, 5000])
+def test_local_hours_and_days_follow_a_time_that_skips_the_night(way, n_times, rng):
+    hours = 24 * rng.integers(120, size=n_times) + rng.integers(6, 23, n_times)
+    local = pd.Timestamp("2013") + pd.to_timedelta(rng.choice(hours, 280), "h")
+    utc = local + pd.Timedelta(hours=5)
+    new = new_rows(way, beside_normals(rng, it=utc, hour=local.hour, day=local.day))
+    clock = (new.it - pd.Timedelta(hours=5)).dt
+    assert ((clock.hour == new.hour) & (clock.day == new.day)).all()

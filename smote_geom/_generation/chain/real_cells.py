@@ -86,7 +86,7 @@ class RealCells(SavedCompactly):
         )
         early, late = (
             {variable_of[at]: rare for at, rare in by_position.items()}
-            for by_position in disguise.moved_around_repair(rules)
+            for by_position in (disguise.moved_first, disguise.moved_last)
         )
         times = [variable_of[at] for at in np.flatnonzero(table.schema.is_time).tolist()]
         return cls(pool, variables, types, checks, groups, codes, early, late, times)

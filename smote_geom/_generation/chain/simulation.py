@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._io import SUBSET_ROWS, Column, ColumnTable, DenseTable, LabelStorage, Table, Target
-from ..._rows import Disguise, RowRules, StandIns, find_rare_numbers
+from ..._rows import Disguise, RowRules, StandIns
 from ..._utils import (
     Array,
     Container,
@@ -76,7 +76,7 @@ class ChainSimulation(SavedCompactly):
             classes, firsts = target.codes, np.unique(target.codes, return_index=True)[1]
             examples, pool = target.storage.take(firsts), np.union1d(pool, firsts)
         stand_ins = StandIns.of(rows, rules.types)
-        disguise = Disguise(stand_ins, find_rare_numbers(rows.take(pool), rules.types))
+        disguise = Disguise.of(stand_ins, rows.take(pool), rules)
         real = RealCells.of(rows, pool, classes, rules, disguise)
         chain = Chain.fit(real, real.label_variables, k, workers)
         return cls(rows, rules, stand_ins, k, target.labels, classes, examples, chain)
@@ -166,7 +166,7 @@ class ChainSimulation(SavedCompactly):
         if (chain := kept.get(key)) is None:
             # A few rows alone would make every number look rare.
             seen = self.rows.take(np.union1d(self.chain.real.pool, condition.pool))
-            disguise = Disguise(self.stand_ins, find_rare_numbers(seen, self.rules.types))
+            disguise = Disguise.of(self.stand_ins, seen, self.rules)
             real = RealCells.of(self.rows, condition.pool, self.classes, self.rules, disguise)
             chain = kept[key] = Chain.fit(real, given, self.k, workers)
             for old in list(kept)[:-_KEPT_CHAINS]:

@@ -11,7 +11,10 @@ from .level_screen import LevelScreen, Pairs
 
 # Finer parts show the clock best. The day of the year would stand in for the month, so it is last.
 _NAMES = ("hour", "minute", "day", "weekday", "month", "year", "day of the year")
-_OFFSETS = sorted(np.arange(-12 * 3600, 14 * 3600 + 1, 1800.0).tolist(), key=abs)
+# Times on the hour also fit a clock that is half an hour off, so whole hours come first.
+_OFFSETS = sorted(
+    np.arange(-12 * 3600, 14 * 3600 + 1, 1800.0).tolist(), key=lambda one: (one % 3600, abs(one))
+)
 # Even on a wrong clock, rows with the same part differ less often than this share of chance.
 _NEAR = 0.8
 _MOST_CHANGES = 0.02

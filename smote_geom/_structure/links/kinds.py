@@ -190,7 +190,8 @@ class RangeByLevel(CheckedLink):
     Attributes
     ----------
     levels : ndarray
-        Increasing, as ``level_keys`` gives them. The link says nothing of any other level.
+        Increasing, as ``level_keys`` gives them. The link says nothing of any other level,
+        except that a time may have no other part: no cell would be right for that.
     lows, highs : ndarray
     fresh_lows, fresh_highs : ndarray
         Wider ranges, which allow for the real rows being only a sample.
@@ -199,6 +200,8 @@ class RangeByLevel(CheckedLink):
     pairs : ndarray of complex, or None
         Where each level has its own few values, as a grade has its rates: all (level, value) in
         order. ``is_broken`` and ``mended`` know them, while ``interval`` spans them.
+    allows_other_parts : bool
+        A fresh real row may have an hour that no other has.
     """
 
     levels: Array
@@ -208,6 +211,7 @@ class RangeByLevel(CheckedLink):
     fresh_highs: Array
     part: CalendarPart | None = None
     pairs: Array | None = None
+    allows_other_parts: bool = False
 
     def interval(self, place: int, cells: Array) -> tuple[Array, Array]:
         keys = level_keys(cells[:-1], self.part)
@@ -230,6 +234,10 @@ class RangeByLevel(CheckedLink):
         return values if self.pairs is None else self._nearest_own(cells[0], values)
 
     def is_broken(self, cells: Array) -> Array:
+        if self.part is not None and not self.allows_other_parts:
+            low, high = self.interval(self.derived, cells)
+            is_other = np.isinf(low) & ~np.isnan(cells).any(axis=0)
+            return is_other | (cells[1] < low) | (cells[1] > high)
         if self.pairs is None:
             return super().is_broken(cells)
         return np.abs(self._nearest_own(cells[0], cells[1]) - cells[1]) > 0
@@ -243,7 +251,7 @@ class RangeByLevel(CheckedLink):
         return np.where((over - values < values - below) | np.isnan(below), over, below)
 
     def for_fresh_rows(self) -> "RangeByLevel":
-        return replace(self, lows=self.fresh_lows, highs=self.fresh_highs)
+        return replace(self, lows=self.fresh_lows, highs=self.fresh_highs, allows_other_parts=True)
 
 
 def level_keys(cells: Array, part: CalendarPart | None) -> Array:
