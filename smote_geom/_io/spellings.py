@@ -21,9 +21,11 @@ from .columns import Kind
 _AMOUNT = re.compile(
     r" *-?(0|[1-9]\d{0,14}|(?=\.\d))(\.(?P<decimals>\d+))?(?P<power>[eE][-+]?\d\d?)? *"
 )
-_UNITS = re.compile(r" *-?(?P<prefix>[$€£¥] ?)?-?[\d,.]+(?P<suffix> ?[%€])? *")
+_UNITS = re.compile(r" *-?(?P<prefix>[$€£¥]\s?)?-?[\d,.]+(?:\s\d[\d,]*)*(?P<suffix>\s?[%€])? *")
 _GROUPED = re.compile(r" *-?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *")
 _GROUP_START = re.compile(r"(?<=\d)(?=(\d{3})+$)")
+# What stands between the thousands, and what before the decimals. The first is the usual pair.
+_MARKS = (",.", ".,", " ,", "\N{NO-BREAK SPACE},", "\N{NARROW NO-BREAK SPACE},")
 _ISO_TIME = re.compile(r"\d{4}-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?)?")
 _UTC_OFFSET = re.compile(r"(Z|[-+]\d\d(:?\d\d)?)$")
 _SHORT_YEAR = re.compile(r"^(\w{1,3}([-/ ])\w+\2)(\d\d)(?=$| )")
@@ -44,7 +46,7 @@ class Spelling(Protocol):
 class Amount:
     """Numbers with ``fewest`` to ``most`` decimals, or with all their digits if that is None.
 
-    They may have a currency or a percent sign, and commas between their thousands.
+    They may have a currency or a percent sign, a mark between their thousands, and a decimal comma.
     """
 
     fewest: int
@@ -52,6 +54,7 @@ class Amount:
     prefix: str = ""
     suffix: str = ""
     is_grouped: bool = False
+    marks: str = _MARKS[0]
     kind: ClassVar[Kind] = "number"
 
     def parse(self, cells: Sequence[object]) -> Array:
@@ -59,9 +62,12 @@ class Amount:
         return np.array([text if _AMOUNT.fullmatch(text) else "nan" for text in texts], float)
 
     def bare(self, texts: Iterable[str]) -> Iterable[str]:
-        """The cells without units and commas."""
+        """The cells with a decimal point, and without units and marks between their thousands."""
         if self.prefix or self.suffix:
             texts = (text.replace(self.prefix, "", 1).replace(self.suffix, "", 1) for text in texts)
+        if self.marks != _MARKS[0]:
+            usual = str.maketrans(self.marks, _MARKS[0])
+            texts = (text.strip().translate(usual) for text in texts)
         if self.is_grouped:
             texts = (text.replace(",", "") if _GROUPED.fullmatch(text) else text for text in texts)
         return texts
@@ -77,6 +83,8 @@ class Amount:
         if self.is_grouped:
             whole, point, fraction = digits.partition(".")
             digits = _GROUP_START.sub(",", whole) + point + fraction
+        if self.marks != _MARKS[0]:
+            digits = digits.translate(str.maketrans(_MARKS[0], self.marks))
         return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
 
 
@@ -168,12 +176,26 @@ def _time_or_nat(text: str) -> np.datetime64:
 def amount_like(texts: Sequence[str]) -> Amount:
     units = Counter(match.groups("") for match in map(_UNITS.fullmatch, texts) if match)
     prefix, suffix = max(sorted(units), key=units.__getitem__, default=("", ""))
-    spelling = Amount(0, None, prefix, suffix)
+    spelling = Amount(0, None, prefix, suffix, marks=_marks_of(texts, prefix, suffix))
     spelling = replace(spelling, is_grouped=any(map(_GROUPED.fullmatch, spelling.bare(texts))))
     matches = [match for match in map(_AMOUNT.fullmatch, spelling.bare(texts)) if match]
     decimals = [len(match["decimals"] or "") for match in matches] or [0]
     is_free = max(decimals) > 12 or any(match["power"] for match in matches)
     return replace(spelling, fewest=min(decimals), most=None if is_free else max(decimals))
+
+
+def _marks_of(texts: Sequence[str], prefix: str, suffix: str) -> str:
+    """Those that read most of the cells with a comma. One typing error does not unseat the usual.
+
+    Cells such as "1,250" can be read either way, and are written back the same by both.
+    """
+    with_comma = [text for text in texts if "," in text and _UNITS.fullmatch(text)]
+
+    def n_read(marks: str) -> int:
+        values = Amount(0, None, prefix, suffix, True, marks).parse(with_comma)
+        return int(np.count_nonzero(~np.isnan(values))) + (marks == _MARKS[0])
+
+    return max(_MARKS, key=n_read) if with_comma else _MARKS[0]
 
 
 def iso_times_like(texts: Sequence[str]) -> Iterator[Spelling]:

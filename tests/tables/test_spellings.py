@@ -193,9 +193,33 @@ def test_amounts_with_units_and_commas_are_numbers(way, form, rng):
     assert np.corrcoef(values, new.a)[0, 1] > 0.99
 
 
+@pytest.mark.parametrize("way", ["smote", "safe_cloud", "table"])
+@pytest.mark.parametrize(
+    ("form", "thousands"),
+    [("{:.2f}", ""), ("{:.3f}%", ""), ("{:_.2f} €", "."), ("{:_.1f}", " "), ("{:_.2f} €", "\xa0")],
+)
+def test_amounts_with_a_decimal_comma_are_numbers(way, form, thousands, rng):
+    def spelled(value):
+        return form.format(value).replace(".", ",").replace("_", thousands)
+
+    X = beside_normals(rng, it=np.zeros(N))
+    X["it"] = ["?", *map(spelled, (9e3 + 6e3 * X.a[1:]).tolist())]
+    new = new_rows(way, X).query("it != '?'")
+    values = new.it.str.replace(r"[^-\d,]", "", regex=True).str.replace(",", ".").astype(float)
+    assert new.it.tolist() == [spelled(value) for value in values.tolist()]
+    assert new.it.isin(X.it).mean() < 0.02
+    assert np.corrcoef(values, new.a)[0, 1] > 0.99
+
+
+def test_one_slip_does_not_turn_thousands_into_decimals(rng):
+    X = beside_normals(rng, it=np.zeros(N))
+    X["it"] = ["1,25", *map("{:,.0f}".format, (1000 + 200 * X.a[1:]).tolist())]
+    assert types_of(X)["it"] == "whole"
+
+
 def test_lists_and_mixed_currencies_are_no_amounts(rng):
     numbers = rng.integers(10, 99, (N, 2)).tolist()
-    pairs = [f"{one},{other}" for one, other in numbers]
+    pairs = [f"{one},{other},{one}" for one, other in numbers]
     prices = [f"{'$£'[one % 2]}{one}.{other}" for one, other in numbers]
     types = types_of(beside_normals(rng, pairs=pairs, prices=prices))
     assert types.values()[:2] == ["identifier"] * 2
