@@ -8,14 +8,14 @@ import numpy as np
 
 from .._io import LabelStorage, Table, Target
 from .._rows import Disguise, ParentMix, RowRules, RowsToBuild, StandIns, build_rows
-from .._utils import Array, Container, Workers, shifted
+from .._utils import Array, Container, SavedSafely, Workers, shifted
 from .model import ClassModel, Model
 from .moments import exact_moments
 from .plans import ClassPlan, MixedPlan
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(SavedSafely):
     """``rows`` is a copy of the fitted table, class by class, and ``starts`` says where each is."""
 
     rows: Table

@@ -4,6 +4,7 @@ Columns that Arrow cannot take from or rank are recast, and the results are cast
 """
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils import Array, blocks
-from .columns import Column, Kind, NumpyColumn, UnusableColumnError
+from .columns import Column, NumpyColumn, UnusableColumnError
+from .values import WIDE_DECIMALS
 
 # Plain text has 32-bit offsets, which overflow when taking rows joins the chunks.
 _WITH_WIDE_OFFSETS = {
@@ -26,13 +28,6 @@ _INTERVAL_BYTES = pa.binary(16)
 
 class ArrowColumn(Column):
     """A ChunkedArray of a workable type."""
-
-    def __getstate__(self) -> tuple[bytes, Kind]:
-        """skops cannot save an Arrow array."""
-        return to_bytes(self.storage), self.kind
-
-    def __setstate__(self, state: tuple[bytes, Kind]) -> None:
-        self.storage, self.kind = from_bytes(state[0]), state[1]
 
     def take(self, rows: Array) -> Self:
         return self.like(self.storage.take(rows))
@@ -83,7 +78,13 @@ class ArrowColumn(Column):
         return values.astype("M8[D]") if pa.types.is_date(cells.type) else values, missing
 
     def _wrap(self, values: Array) -> Any:
-        return pa.chunked_array([pa.array(values).cast(self.storage.type)])
+        arrow_type = self.storage.type
+        if pa.types.is_decimal(arrow_type) and arrow_type.scale < 0:
+            # Such a type counts in tens or more, and Arrow refuses to round to those.
+            unit = Decimal(1).scaleb(-arrow_type.scale)
+            rounded = [Decimal(value).quantize(unit, context=WIDE_DECIMALS) for value in values]
+            return pa.chunked_array([pa.array(rounded, arrow_type)])
+        return pa.chunked_array([pa.array(values).cast(arrow_type)])
 
 
 def arrow_column(cells: pa.ChunkedArray, categorical: bool = False) -> ArrowColumn:
@@ -143,18 +144,6 @@ def one_chunk(column: pa.ChunkedArray, described: str) -> pa.Array:
             f"{described} outgrows one Arrow array of type {column.type}. "
             "Pass a Table or a ChunkedArray, which can hold several."
         ) from reason
-
-
-def to_bytes(column: pa.ChunkedArray) -> bytes:
-    """The column in Arrow's own format, which holds data and no code."""
-    table, sink = pa.table({"cells": column}), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as stream:
-        stream.write_table(table)
-    return sink.getvalue().to_pybytes()
-
-
-def from_bytes(saved: bytes) -> pa.ChunkedArray:
-    return pa.ipc.open_stream(saved).read_all()["cells"]
 
 
 def _chunks(column: pa.ChunkedArray) -> list[pa.Array]:

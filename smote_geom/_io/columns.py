@@ -11,7 +11,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from .._utils import Array, Container, cached_property
+from .._utils import Array, Container, SavedSafely, cached_property
 from .values import has_hard_limits, moved_values, to_floats
 
 Kind: TypeAlias = Literal["number", "time", "category"]
@@ -31,7 +31,7 @@ class UnusableColumnError(ValueError, TypeError):
     """Says why a column cannot be used. Whoever knows the column's name adds it."""
 
 
-class Column(ABC):
+class Column(SavedSafely, ABC):
     """Cells in their own storage. Subclasses only move and convert them."""
 
     def __init__(self, storage: Container, kind: Kind) -> None:
@@ -40,6 +40,10 @@ class Column(ABC):
 
     def __len__(self) -> int:
         return len(self.storage)
+
+    def _state(self) -> dict[str, object]:
+        """Leave out the cached properties, which are working copies of the cells."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def like(self, storage: Container) -> Self:
         return type(self)(storage, self.kind)
@@ -205,7 +209,9 @@ class NumpyColumn(Column):
         if not cells.dtype.isnative:
             # Times are interpolated as the integers that their bytes spell on this machine.
             cells = cells.astype(cells.dtype.newbyteorder())
-        missing = cells != cells
+        # Text of no fixed width may mark its missing cells by any object.
+        is_marked = hasattr(cells.dtype, "na_object")
+        missing = _missing_objects(cells.astype(object)) if is_marked else cells != cells
         return cells[~missing] if missing.any() else cells, missing
 
     def _wrap(self, values: Array) -> Container:

@@ -13,11 +13,10 @@ from scipy import sparse
 
 from .._utils import Array, Container, Matrix
 from .columns import NUMPY_KINDS, Column, numpy_column
-from .pandas_state import SavedPlainly
 
 
 @dataclass(eq=False)
-class FrameBuilder(SavedPlainly):
+class FrameBuilder:
     """Gives finished cells their frame's names and dtypes, by ``to_frame`` or ``from_matrix``."""
 
     build: Callable[[Any, list[Any], Any], Any]
@@ -29,7 +28,7 @@ class FrameBuilder(SavedPlainly):
 
 
 @dataclass(eq=False)
-class SeriesBuilder(SavedPlainly):
+class SeriesBuilder:
     dtype: object
     name: object
 
@@ -37,7 +36,7 @@ class SeriesBuilder(SavedPlainly):
         return to_series(self.dtype, self.name, cells)
 
 
-class ExtensionColumn(SavedPlainly, Column):
+class ExtensionColumn(Column):
     """A pandas extension array: nullable, categorical, string or with a time zone."""
 
     def take(self, rows: Array) -> Self:

@@ -14,6 +14,7 @@ from .._utils import (
     Container,
     Matrix,
     SavedCompactly,
+    SavedSafely,
     Workers,
     blocks,
     cached_property,
@@ -168,7 +169,7 @@ class ColumnTable(Table):
         return self.schema.restore([column.to_native() for column in self.columns])
 
 
-class MatrixTable(Table):
+class MatrixTable(SavedSafely, Table):
     def __init__(self, matrix: Matrix, schema: Schema) -> None:
         self.matrix = matrix
         self.schema = schema
@@ -183,7 +184,7 @@ class MatrixTable(Table):
         positions = self.schema.numeric if positions is None else positions
         return self.matrix if len(positions) == self.matrix.shape[1] else self.matrix[:, positions]
 
-    def __getstate__(self) -> dict[str, object]:
+    def _state(self) -> dict[str, object]:
         """Leave out the working copies."""
         return {"matrix": self.matrix, "schema": self.schema}
 

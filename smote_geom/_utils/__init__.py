@@ -38,8 +38,8 @@ from .parameters import (
     StrOptions,
     accepts,
 )
-from .pickling import SavedCompactly
 from .positions import query_keys, ring_keys, spread_positions, spread_positions_at
+from .saving import SavedCompactly, SavedSafely
 from .threads import Workers, blocks, progress_bar, shifted, single_threaded_blas
 from .types import Array, Container, Matrix
 from .warnings import warn
@@ -65,6 +65,7 @@ __all__ = [
     "Matrix",
     "Panels",
     "SavedCompactly",
+    "SavedSafely",
     "Seed",
     "StrOptions",
     "Workers",

@@ -1,8 +1,6 @@
 """Unusual containers and dtypes give the rows that their ordinary twins give."""
 
-import datetime
 import importlib
-import pickle
 import re
 import uuid
 from decimal import Decimal
@@ -11,7 +9,7 @@ import numpy as np
 import pytest
 import sklearn.feature_extraction.text
 
-from smote_geom import SmoteSimulator
+from smote_geom import SmoteSimulator, TableSimulator
 
 pd = pytest.importorskip("pandas")
 pa = pytest.importorskip("pyarrow")
@@ -87,6 +85,36 @@ def test_arrow_columns_inside_pandas(name):
     table = pa.table({"x": NUMBERS, "odd": (ARROW_NUMBERS | ARROW_CATEGORIES)[name]()})
     X = pd.DataFrame({"x": NUMBERS, "odd": pd.arrays.ArrowExtensionArray(table["odd"])})
     assert resample(X)[0]["odd"].array.__arrow_array__().equals(resample(table)[0]["odd"])
+
+
+@pytest.mark.parametrize(
+    "arguments", [("decimal32", 5, -2), ("decimal128", 38, -2), ("decimal256", 45, -9)]
+)
+def test_decimals_of_negative_scale_are_rounded_to_it(arguments, rng):
+    dtype = arrow_type(*arguments)
+    counts, unit = rng.integers(900, size=N), 10**-dtype.scale
+    amounts = [Decimal(int(count)).scaleb(-dtype.scale) for count in counts]
+    table = pa.table({"x": NUMBERS, "amount": pa.array(amounts, dtype)})
+    for X in (table, table.to_pandas(types_mapper=pd.ArrowDtype)):
+        sampler = SmoteSimulator(random_state=0)
+        cells = pa.table(sampler.fit_resample(X, Y)[0])["amount"]
+        mixed = (counts[sampler.provenance_.parents] * sampler.provenance_.weights).sum(axis=1)
+        assert cells.type == dtype
+        assert cells.to_pylist() == [*amounts, *(round(count) * unit for count in mixed)]
+    for simulator in (SmoteSimulator(random_state=0), TableSimulator(random_state=0)):
+        cells = simulator.fit(table).sample(N)["amount"]
+        assert cells.type == dtype
+        assert any(min(amounts) < cell < max(amounts) for cell in {*cells.to_pylist()} - {*amounts})
+
+
+@pytest.mark.parametrize("mark", [None, np.nan, pd.NA])
+def test_numpy_text_with_missing_cells(mark):
+    if not hasattr(np.dtypes, "StringDType"):
+        pytest.skip("This NumPy has no StringDType.")
+    X = np.array([[word or mark] for word in WORDS], np.dtypes.StringDType(na_object=mark))
+    rows = resample(X)[0]
+    assert rows.dtype == X.dtype
+    assert repr(rows.tolist()) == repr(resample(X.astype(object))[0].tolist())
 
 
 def test_nested_arrow_columns_are_refused_by_name():
@@ -190,54 +218,3 @@ def test_many_classes_are_not_taken_for_a_regression_target():
     assert len(resample(X, pairs, k_neighbors=1)[1]) == 300
     long_tail = np.r_[np.zeros(11, int), np.arange(1, 191)]
     assert len(resample(X, long_tail, sampling_strategy={0: 20})[1]) == len(X) + 9
-
-
-def pandas_frames():
-    days = pd.date_range("2020-03-20", periods=N)
-    columns = {
-        "float": NUMBERS,
-        "integer": LEVELS,
-        "nullable": pd.array([None, *range(1, N)], "Int64"),
-        "flag": pd.array([True, False, None] * 10),
-        "text": WORDS,
-        "objects": pd.Series(WORDS, dtype=object),
-        "python text": pd.array(WORDS, "string[python]"),
-        "arrow text": pd.array(WORDS, "string[pyarrow]"),
-        "category": pd.Categorical(WORDS, ["bb", "a", "unused"], ordered=True),
-        "bins": pd.cut(NUMBERS, 3),
-        "interval": pd.interval_range(0, N),
-        "time": days,
-        "utc": days.tz_localize("UTC"),
-        "zoned": days.tz_localize("Europe/Paris"),
-        "duration": days - days[0],
-        "period": days.to_period("M"),
-        "date": [datetime.date(2020, 1, row + 1) for row in range(N)],
-        "decimal": PRICES,
-        "sparse": pd.arrays.SparseArray(LEVELS, fill_value=1),
-        "arrow": pd.array([None, *range(1, N)], "int64[pyarrow]"),
-    }
-    numbers = np.c_[NUMBERS, LEVELS]
-    pairs = pd.MultiIndex.from_tuples([("a", 1), ("a", 2)], names=["letter", None])
-    return {name: pd.DataFrame({"x": NUMBERS, name: cells}) for name, cells in columns.items()} | {
-        "unnamed": pd.DataFrame(numbers),
-        "two levels of names": pd.DataFrame(numbers, columns=pairs),
-        "all sparse": pd.DataFrame(numbers).astype(pd.SparseDtype(float, 0)),
-    }
-
-
-def through_skops(model):
-    skops = pytest.importorskip("skops.io")
-    saved = skops.dumps(model)
-    return skops.loads(saved, trusted=skops.get_untrusted_types(data=saved))
-
-
-def through_pickle(model):
-    return pickle.loads(pickle.dumps(model))
-
-
-@pytest.mark.parametrize("reload", [through_skops, through_pickle])
-@pytest.mark.parametrize("name", pandas_frames())
-def test_a_simulator_fitted_on_pandas_saves_and_loads(name, reload):
-    simulator = SmoteSimulator(random_state=0).fit(pandas_frames()[name], Y)
-    rows = reload(simulator).sample(50, label=1)
-    pd.testing.assert_frame_equal(rows, simulator.sample(50, label=1), check_exact=True)

@@ -223,45 +223,45 @@ def test_large_integer_beside_a_float_is_untouched(Sampler, contain, rng):
     assert cells(Sampler().fit_resample(contain(table), Y)[0])[0][:N] == cells(table)[0]
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda v: pd.Series(pd.Categorical(v * 10, np.arange(12) * 10, ordered=True)),
-        lambda v: pd.Series(v, dtype="Int64").mask(v == 3),
-        lambda v: pd.Series(v, dtype="Float32").mask(v == 3),
-        lambda v: pd.Series(v > 4, dtype="boolean").mask(v == 3),
-        lambda v: pd.Series(v, dtype="int16[pyarrow]").mask(v == 3),
-        lambda v: pd.Series(v, dtype="float16"),
-        lambda v: pd.Series(v, dtype="Sparse[int64]"),
-        lambda v: pd.Series(np.where(v > 4, v, np.nan), dtype="Sparse[float64]"),
-        lambda v: pd.Series(v > 4, dtype="Sparse[bool]"),
-        lambda v: pd.Series(v.astype("M8[s]")).dt.tz_localize("Asia/Tokyo").mask(v == 3),
-        lambda v: pd.Series(v.astype("M8[ns]")).mask(v == 3),
-        lambda v: pd.Series(pd.PeriodIndex.from_ordinals(v, freq="M")),
-        lambda v: pd.Series(pd.cut(v, 3)),
-        lambda v: pd.Series(v.astype(str), dtype="string").mask(v == 3),
-        lambda v: pd.Series([None] * N),
-        lambda v: pd.Series([pd.NA] * N, dtype="Int8"),
-        lambda v: pd.Series(np.full(N, np.nan)),
-        lambda v: pd.Series(np.full(N, 0.1)),
-        lambda v: pl.Series(v.astype(str), dtype=pl.Enum(list("9876543210"))),
-        lambda v: pl.Series(v.astype(str), dtype=pl.Categorical),
-        lambda v: pl.Series(v, dtype=pl.Int128),
-        lambda v: pl.Series(v).cast(pl.Time),
-        lambda v: pl.Series(v).cast(pl.Datetime("ns", "UTC")),
-        lambda v: pl.Series([None] * N),
-        lambda v: pl.Series([None] * N, dtype=pl.Date),
-        lambda v: pa.array(v).dictionary_encode(),
-        lambda v: pa.array(v.astype("M8[D]")).cast(pa.date64()),
-        lambda v: pa.array(v.astype("m8[s]")),
-        lambda v: pa.array(v.astype("float16")),
-        lambda v: pa.array(v.astype(str), pa.large_string()),
-        lambda v: pa.array(v.astype(str).tolist(), pa.string_view()),
-        lambda v: pa.array(v.astype(bytes).tolist()),
-        lambda v: pa.array([Decimal(int(x)) for x in v], pa.decimal256(50, 0)),
-        lambda v: pa.nulls(N),
-    ],
-)
+COLUMN_MAKERS = [
+    lambda v: pd.Series(pd.Categorical(v * 10, np.arange(12) * 10, ordered=True)),
+    lambda v: pd.Series(v, dtype="Int64").mask(v == 3),
+    lambda v: pd.Series(v, dtype="Float32").mask(v == 3),
+    lambda v: pd.Series(v > 4, dtype="boolean").mask(v == 3),
+    lambda v: pd.Series(v, dtype="int16[pyarrow]").mask(v == 3),
+    lambda v: pd.Series(v, dtype="float16"),
+    lambda v: pd.Series(v, dtype="Sparse[int64]"),
+    lambda v: pd.Series(np.where(v > 4, v, np.nan), dtype="Sparse[float64]"),
+    lambda v: pd.Series(v > 4, dtype="Sparse[bool]"),
+    lambda v: pd.Series(v.astype("M8[s]")).dt.tz_localize("Asia/Tokyo").mask(v == 3),
+    lambda v: pd.Series(v.astype("M8[ns]")).mask(v == 3),
+    lambda v: pd.Series(pd.PeriodIndex.from_ordinals(v, freq="M")),
+    lambda v: pd.Series(pd.cut(v, 3)),
+    lambda v: pd.Series(v.astype(str), dtype="string").mask(v == 3),
+    lambda v: pd.Series([None] * N),
+    lambda v: pd.Series([pd.NA] * N, dtype="Int8"),
+    lambda v: pd.Series(np.full(N, np.nan)),
+    lambda v: pd.Series(np.full(N, 0.1)),
+    lambda v: pl.Series(v.astype(str), dtype=pl.Enum(list("9876543210"))),
+    lambda v: pl.Series(v.astype(str), dtype=pl.Categorical),
+    lambda v: pl.Series(v, dtype=pl.Int128),
+    lambda v: pl.Series(v).cast(pl.Time),
+    lambda v: pl.Series(v).cast(pl.Datetime("ns", "UTC")),
+    lambda v: pl.Series([None] * N),
+    lambda v: pl.Series([None] * N, dtype=pl.Date),
+    lambda v: pa.array(v).dictionary_encode(),
+    lambda v: pa.array(v.astype("M8[D]")).cast(pa.date64()),
+    lambda v: pa.array(v.astype("m8[s]")),
+    lambda v: pa.array(v.astype("float16")),
+    lambda v: pa.array(v.astype(str), pa.large_string()),
+    lambda v: pa.array(v.astype(str).tolist(), pa.string_view()),
+    lambda v: pa.array(v.astype(bytes).tolist()),
+    lambda v: pa.array([Decimal(int(x)) for x in v], pa.decimal256(50, 0)),
+    lambda v: pa.nulls(N),
+]
+
+
+@pytest.mark.parametrize("make", COLUMN_MAKERS)
 @pytest.mark.parametrize("alone", [True, False])
 def test_dtypes_come_back(make, alone, rng):
     column = make(rng.integers(10, size=N))
@@ -320,29 +320,29 @@ def test_odd_names_and_indexes(AnySampler, names, last, rng):
     assert y_res.name == "target"
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda y: y.tolist(),
-        lambda y: y[:, None],
-        lambda y: np.eye(2, dtype=np.int8)[y],
-        lambda y: np.eye(2)[y].tolist(),
-        lambda y: pd.get_dummies(y),
-        lambda y: pd.get_dummies(y, sparse=True),
-        lambda y: pd.get_dummies(y).astype({0: "Int8"}),
-        lambda y: pd.DataFrame({"y": np.array(["no", "yes"])[y]}),
-        lambda y: pd.Series(pd.Categorical.from_codes(1 - y, ["yes", "no", "unused"])),
-        lambda y: pd.Series(y, dtype="boolean"),
-        lambda y: pd.Series(y.astype(str), dtype="string[pyarrow]"),
-        lambda y: pd.Series(y, dtype="int8[pyarrow]"),
-        lambda y: pl.Series("y", y),
-        lambda y: pl.Series("y", y.astype(str), pl.Categorical),
-        lambda y: pl.DataFrame({"y": y}),
-        lambda y: pl.DataFrame({"no": y == 0, "yes": y == 1}),
-        lambda y: pa.array(y),
-        lambda y: pa.chunked_array([y.astype(str)]),
-    ],
-)
+LABEL_MAKERS = [
+    lambda y: y.tolist(),
+    lambda y: y[:, None],
+    lambda y: np.eye(2, dtype=np.int8)[y],
+    lambda y: np.eye(2)[y].tolist(),
+    lambda y: pd.get_dummies(y),
+    lambda y: pd.get_dummies(y, sparse=True),
+    lambda y: pd.get_dummies(y).astype({0: "Int8"}),
+    lambda y: pd.DataFrame({"y": np.array(["no", "yes"])[y]}),
+    lambda y: pd.Series(pd.Categorical.from_codes(1 - y, ["yes", "no", "unused"])),
+    lambda y: pd.Series(y, dtype="boolean"),
+    lambda y: pd.Series(y.astype(str), dtype="string[pyarrow]"),
+    lambda y: pd.Series(y, dtype="int8[pyarrow]"),
+    lambda y: pl.Series("y", y),
+    lambda y: pl.Series("y", y.astype(str), pl.Categorical),
+    lambda y: pl.DataFrame({"y": y}),
+    lambda y: pl.DataFrame({"no": y == 0, "yes": y == 1}),
+    lambda y: pa.array(y),
+    lambda y: pa.chunked_array([y.astype(str)]),
+]
+
+
+@pytest.mark.parametrize("make", LABEL_MAKERS)
 def test_y_comes_back_as_it_went_in(Sampler, make, rng):
     X = rng.normal(size=(N, 2)) + Y[:, None]
     expected_X, expected_y = Sampler(random_state=0).fit_resample(X, Y)
