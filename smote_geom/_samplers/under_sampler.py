@@ -21,7 +21,7 @@ from .._io import Table, Target, TypeChoice, class_index, read_table
 from .._neighbors import ExactNeighbors
 from .._space import MemorySource, Neighborhoods, Scaling, fit_space
 from .._structure import infer_types
-from .._utils import Array, Container, HasMethods, Workers
+from .._utils import Array, Container, HasMethods, Workers, restoring_blas_limits
 from .attributes import SavedWithLabels, read_required_target, record_columns, start_fit
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
@@ -121,7 +121,8 @@ class TableUnderSampler(SavedWithLabels, BaseUnderSampler):
             others = search.kneighbors(None, search.n_neighbors - 1, return_distance=False)
             points = np.arange(len(table))[:, None]
             selector.set_params(n_neighbors=_KnownNeighbors(np.hstack([points, others])))
-        selector.fit_resample(points, target.codes.astype(np.intp))
+        with restoring_blas_limits():
+            selector.fit_resample(points, target.codes.astype(np.intp))
 
         if not hasattr(selector, "sample_indices_"):
             raise _not_a_selector(selector)

@@ -19,6 +19,7 @@ from .._utils import (
     cached_property,
     check_output_fits,
     dense,
+    restoring_blas_limits,
     ring_keys,
     take_rows,
 )
@@ -91,7 +92,8 @@ class MemorySource:
         if not (isinstance(estimator, ExactNeighbors) and is_euclidean(estimator)):
             if _needs_dense(estimator) and rows.schema.storage != "sparse":
                 points = dense(points)
-            return _scrambled_search(estimator, points, queries, search.width)
+            with restoring_blas_limits():
+                return _scrambled_search(estimator, points, queries, search.width)
         if self._memory is None:
             return _exact_search(estimator, points, queries, search.width)
         # The nearest few of a wider answer are the narrower answer, ties included.

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._io import Target
-from .._utils import Array, Matrix, dense, with_small_indices
+from .._utils import Array, Matrix, dense, restoring_blas_limits, with_small_indices
 from .association import association_space
-from .relevance import class_and_others, relevance_spaces
+from .relevance import class_and_others, classes_per_batch, relevance_spaces
 from .search_space import SearchSpace
 from .source import Search, Source
 
@@ -41,6 +41,8 @@ def requested_k(k_neighbors: int | BaseEstimator, name: str = "k_neighbors") -> 
 class Neighborhoods:
     """Answers for the sampled classes. The first question of a kind searches for all of them.
 
+    Under relevance each class has its own space, so many classes take turns in batches.
+
     ``safe_levels`` maps a class's index to the last m and levels that it asked for.
     """
 
@@ -50,20 +52,23 @@ class Neighborhoods:
         if space.scaling == "association":
             space = association_space(space, source.subset.table)
         self._source, self._space, self.target, self.members = source, space, target, members
-        self.spaces = dict.fromkeys(members, space)
-        if space.scaling == "relevance":
-            self.spaces = relevance_spaces(source, space, target, members)
+        self._shares_space = space.scaling != "relevance"
+        self._spaces = dict.fromkeys(members, space) if self._shares_space else {}
         self._graphs: dict[int, Array] = {}
         self._levels_by_m: dict[tuple[int, int], dict[int, Array]] = {}
-        self._learned: dict[tuple[object, int], Any] = {}
+        self._learned: dict[tuple[object, int | None], Any] = {}
         self.safe_levels: dict[int, tuple[int, Array]] = {}
+
+    def space(self, index: int) -> SearchSpace:
+        return self._batch_of(index)[index]
 
     def within_class(self, index: int, width: int) -> Array:
         found = self._graphs.get(index)
         if found is None or found.shape[1] < min(width, len(found) - 1):
-            asked = {index: self.members[index]} if self._graphs else self.members
+            spaces = self._batch_of(index)
+            asked = {one: self.members[one] for one in (spaces if found is None else [index])}
             searches = [
-                Search(self.spaces[one], [rows], rows, min(width, len(rows) - 1))
+                Search(spaces[one], [rows], rows, min(width, len(rows) - 1))
                 for one, rows in asked.items()
             ]
             self._graphs.update(zip(asked, self._source.search(searches), strict=True))
@@ -72,21 +77,22 @@ class Neighborhoods:
     def within_groups(self, index: int, groups: list[Array], width: int) -> list[Array]:
         """Search each group, of increasing positions within the class, by itself."""
         tables = [self.members[index][group] for group in groups]
-        found = self._source.search([Search(self.spaces[index], [at], at, width) for at in tables])
+        found = self._source.search([Search(self.space(index), [at], at, width) for at in tables])
         return [group[nearest] for group, nearest in zip(groups, found, strict=True)]
 
     def points(self, index: int, rows: Array | None = None) -> Matrix:
         """Some or all rows in one class's space, as scikit-learn takes them. Not for Dask."""
         table = self._source.subset.whole
         assert table is not None
-        points = self.spaces[index].embed(table if rows is None else table.take(rows))
+        points = self.space(index).embed(table if rows is None else table.take(rows))
         return dense(points) if points.shape[1] <= _DENSE_FOR_OTHERS else with_small_indices(points)
 
     def learn_from_points(self, index: int, learn: Callable[..., Learned], seed: int) -> Learned:
-        key = learn, id(self.spaces[index])
+        key = learn, None if self._shares_space else index
         if key not in self._learned:
-            # scikit-learn's seeds have 32 bits.
-            self._learned[key] = learn(self.points(index), self.target.codes, seed % 2**32)
+            with restoring_blas_limits():
+                # scikit-learn's seeds have 32 bits.
+                self._learned[key] = learn(self.points(index), self.target.codes, seed % 2**32)
         return self._learned[key]
 
     def count_own_class(
@@ -97,22 +103,35 @@ class Neighborhoods:
             among = class_and_others(self.target, index, members, n_others)
             m = min(m, len(among) - 1)
             chosen = None if len(among) == n_rows else among
-            search = Search(self.spaces[index], [members], chosen, m, estimator)
+            search = Search(self.space(index), [members], chosen, m, estimator)
             is_member = self.target.codes[among] == index
             levels = np.count_nonzero(is_member[self._source.search([search])[0]], axis=1)
         else:
             m = min(m, n_rows - 1)
-            key = m, id(estimator)
-            if key not in self._levels_by_m:
-                self._levels_by_m[key] = self._levels_of_all_classes(m, estimator)
-            levels = self._levels_by_m[key][index]
+            known = self._levels_by_m.setdefault((m, id(estimator)), {})
+            if index not in known:
+                known |= self._levels_of_batch(self._batch_of(index), m, estimator)
+            levels = known[index]
         self.safe_levels[index] = m, levels
         return levels
 
-    def _levels_of_all_classes(self, m: int, estimator: BaseEstimator | None) -> dict[int, Array]:
-        members = list(self.members.values())
-        if self._space.scaling == "relevance":
-            pairs = zip(self.spaces.values(), members, strict=True)
+    def _batch_of(self, index: int) -> dict[int, SearchSpace]:
+        """The spaces of this class, and of those that are searched along with it."""
+        if index not in self._spaces:
+            indices = list(self.members)
+            size = classes_per_batch(self._source) if len(indices) > 1 else 1
+            start = indices.index(index) // size * size
+            batch = {one: self.members[one] for one in indices[start : start + size]}
+            self._spaces.clear()
+            self._spaces = relevance_spaces(self._source, self._space, self.target, batch)
+        return self._spaces
+
+    def _levels_of_batch(
+        self, spaces: dict[int, SearchSpace], m: int, estimator: BaseEstimator | None
+    ) -> dict[int, Array]:
+        members = [self.members[index] for index in spaces]
+        if not self._shares_space:
+            pairs = zip(spaces.values(), members, strict=True)
             searches = [Search(space, [rows], None, m, estimator) for space, rows in pairs]
             found = self._source.search(searches)
         else:
@@ -120,7 +139,7 @@ class Neighborhoods:
             found = np.split(joined, np.cumsum([len(rows) for rows in members[:-1]], dtype=np.intp))
         return {
             index: np.count_nonzero(self.target.codes[nearest] == index, axis=1)
-            for index, nearest in zip(self.members, found, strict=True)
+            for index, nearest in zip(spaces, found, strict=True)
         }
 
 
@@ -163,7 +182,7 @@ class SampledClass:
 
     @property
     def n_variables(self) -> int:
-        return self.neighborhoods.spaces[self.index].n_variables
+        return self.neighborhoods.space(self.index).n_variables
 
     @property
     def k(self) -> int:

@@ -17,6 +17,7 @@ from .source import Source
 
 # With so many rows, a weight's sampling error is about 0.03 standard deviations.
 _CLASS_ROWS, _OTHER_ROWS = 1_000, 3_000
+_BYTES_PER_BATCH = 2**25
 # The share of chance's own squared effect that every column keeps
 _FLOOR = 0.25
 
@@ -29,6 +30,13 @@ def class_and_others(target: Target, index: int, members: Array, n_others: int) 
     others_before = all_members - np.arange(len(all_members))
     others = ranks + np.searchsorted(others_before, ranks, side="right")
     return np.sort(np.concatenate([members, others]))
+
+
+def classes_per_batch(source: Source) -> int:
+    """How many classes' pools and weights to hold at once. Dask reads X once for each batch."""
+    subset = source.subset
+    pool_bytes = (_CLASS_ROWS + _OTHER_ROWS) * (8 + subset.spread(100).bytes_per_row())
+    return max(1, int(_BYTES_PER_BATCH / (pool_bytes + 8 * len(subset.schema.names))))
 
 
 def relevance_spaces(

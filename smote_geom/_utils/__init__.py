@@ -40,7 +40,14 @@ from .parameters import (
 )
 from .positions import query_keys, ring_keys, spread_positions, spread_positions_at
 from .saving import SavedCompactly, SavedSafely
-from .threads import Workers, blocks, progress_bar, shifted, single_threaded_blas
+from .threads import (
+    Workers,
+    blocks,
+    progress_bar,
+    restoring_blas_limits,
+    shifted,
+    single_threaded_blas,
+)
 from .types import Array, Container, Matrix
 from .warnings import warn
 
@@ -84,6 +91,7 @@ __all__ = [
     "new_axes",
     "progress_bar",
     "query_keys",
+    "restoring_blas_limits",
     "ring_keys",
     "row_size",
     "shifted",

@@ -5,11 +5,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from .caching import cached_property
@@ -26,13 +26,15 @@ class _BlasLimiter:
 
     They are process-wide, so two overlapping calls that each saved and restored them could
     leave them at one. Newer threadpoolctl also obeys only the thread that set them. So one
-    entry at a time owns the limit and restores it. The next entry takes over, and workers
-    enter for every block.
+    entry at a time owns the limit, and lifts it. The next entry takes over, and workers enter
+    for every block. The last entry to leave puts back what the first one found.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._owner: int | None = None
+        # The thread of each entry that has not yet left
+        self._inside: dict[object, int] = {}
         self._limit = 1
         self._limits_before: list[int] = []
 
@@ -41,23 +43,38 @@ class _BlasLimiter:
         return ThreadpoolController().select(user_api="blas")
 
     @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Hold BLAS to one thread, and yield the limit from before."""
-        held = None
+    def __call__(self, limits: bool = True) -> Iterator[int]:
+        """Hold BLAS to one thread, unless ``limits`` is False. Yield the limit from before."""
+        held, entry, thread = None, object(), threading.get_ident()
         try:
             with self._lock:
-                if self._owner is None:
-                    limits = [library.num_threads for library in self._blas.lib_controllers]
-                    self._limit = min(limits) if limits else effective_n_jobs(-1)
-                    self._limits_before = limits
-                    held, self._owner = ExitStack(), threading.get_ident()
+                self._inside[entry] = thread
+                if len(self._inside) == 1:
+                    self._limits_before = self._limits()
+                    self._limit = min(self._limits_before, default=0) or _openmp_limit()
+                if limits and self._owner is None:
+                    held, self._owner = ExitStack(), thread
                     held.enter_context(self._blas.limit(limits=1))
             yield self._limit
         finally:
-            if held is not None:
-                with self._lock:
+            with self._lock:
+                was_entered = self._inside.pop(entry, None) is not None
+                if held is not None:
                     held.close()
                     self._owner = None
+                if was_entered and not self._inside:
+                    self._restore()
+
+    def _limits(self) -> list[int]:
+        return [library.num_threads for library in self._blas.lib_controllers]
+
+    def _restore(self) -> None:
+        if self._limits() != self._limits_before:
+            for library, limit in zip(self._blas.lib_controllers, self._limits_before, strict=True):
+                library.set_num_threads(limit)
+            # Leaving a limit is what lets other threads set theirs again.
+            with self._blas.limit():
+                pass
 
     def extend_to_helper(self, caller: int) -> None:
         """Some builds, such as MKL, keep a limit for each thread. A helper's ends with it."""
@@ -74,14 +91,21 @@ class _BlasLimiter:
 
     def after_fork_in_child(self) -> None:
         """Only the forking thread lives on, so no other will ever restore the limits."""
-        if self._owner not in (None, threading.get_ident()):
-            for library, limit in zip(self._blas.lib_controllers, self._limits_before, strict=True):
-                library.set_num_threads(limit)
+        thread, was_entered = threading.get_ident(), bool(self._inside)
+        self._inside = {entry: one for entry, one in self._inside.items() if one == thread}
+        if was_entered and self._owner != thread:
+            self._restore()
             self._owner = None
         self._lock.release()
 
 
 single_threaded_blas = _BlasLimiter()
+
+
+def restoring_blas_limits() -> AbstractContextManager[int]:
+    """For scikit-learn's code, which may save our limit of one and put it back too late."""
+    return single_threaded_blas(limits=False)
+
 
 if sys.platform != "win32":
     os.register_at_fork(
@@ -89,6 +113,17 @@ if sys.platform != "win32":
         after_in_parent=single_threaded_blas.after_fork_in_parent,
         after_in_child=single_threaded_blas.after_fork_in_child,
     )
+
+
+def _openmp_limit() -> int:
+    """What a BLAS would follow. The variable may list a limit for each level of nesting."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (int(outermost) if outermost.isdecimal() else 0) or cpu_count()
+
+
+def _thread_count(n_jobs: int) -> int:
+    """joblib's own rule is for processes, of which a pool's worker can start none."""
+    return n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
 
 
 def blocks(size: int, step: int) -> list[slice]:
@@ -128,7 +163,7 @@ class Workers:
         with single_threaded_blas() as blas_limit:
             n_threads = min(len(items), int(nanoseconds / _NANOSECONDS_PER_THREAD))
             if n_threads > 1:
-                allowed = blas_limit if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+                allowed = blas_limit if self.n_jobs is None else _thread_count(self.n_jobs)
                 n_threads = min(n_threads, allowed)
             if not (self.verbose and progress):
                 return _run(step, items, n_threads)

@@ -6,9 +6,18 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from smote_geom import ExactNeighbors, SafeCloudSampler, SmoteSimulator
+from smote_geom._space import relevance
 from smote_geom._utils import memory
+
+
+@pytest.fixture(autouse=True, scope="module")
+def after_a_first_search():
+    """A thread's first search makes a buffer that it keeps, whichever test comes first."""
+    ExactNeighbors(n_jobs=1).fit(np.random.default_rng(0).normal(size=(9000, 30))).kneighbors()
 
 
 def with_peak(call):
@@ -33,6 +42,29 @@ def test_peak_is_close_to_the_output_on_tall_data(Sampler, n_columns, rng):
     X = rng.normal(size=(300_000, n_columns)) + 3 * y[:, None]
     output, peak = with_peak(lambda: Sampler(n_jobs=2, random_state=0).fit_resample(X, y))
     assert peak <= 1.25 * sum(array.nbytes for array in output)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_peak_of_a_cloud_does_not_grow_with_the_classes(is_sparse, rng):
+    n_classes = 80 if is_sparse else 50
+    y = np.append(np.repeat(np.arange(n_classes), 10), np.zeros(3000, int))
+    if is_sparse:
+        cells = rng.random(9 * len(y)), rng.integers(200_000, size=9 * len(y))
+        X = sparse.csr_array((*cells, np.arange(0, 9 * len(y) + 1, 9)), (len(y), 200_000))
+    else:
+        X = rng.normal(size=(len(y), 128))
+    sampler = SafeCloudSampler(sampling_strategy=dict.fromkeys(range(1, n_classes), 12))
+    (output, _), peak = with_peak(lambda: sampler.fit_resample(X, y))
+    n_input, n_output = ((one.data if is_sparse else one).nbytes for one in (X, output))
+    assert peak <= 3 * n_input + n_output + 100e6
+
+
+@pytest.mark.filterwarnings("ignore:Class .* is nearly all noise")
+def test_batches_of_classes_change_no_row(AnySampler, data, monkeypatch):
+    sampler = AnySampler(scaling="relevance", random_state=0)
+    expected = sampler.fit_resample(*data)[0]
+    monkeypatch.setattr(relevance, "_BYTES_PER_BATCH", 1)
+    assert_array_equal(sampler.fit_resample(*data)[0], expected)
 
 
 def test_search_memory_is_linear_in_the_rows(rng):

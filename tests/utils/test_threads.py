@@ -1,18 +1,24 @@
 import _thread
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from imblearn.under_sampling import TomekLinks
+from joblib import cpu_count
 from numpy.testing import assert_array_equal
+from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from smote_geom import SmoteSimulator
+from smote_geom import KMeansSmoteSampler, SmoteSimulator, TableUnderSampler, fidelity_report
+from smote_geom._evaluation.report import detection
 from smote_geom._neighbors import ranking as _ranking
 from smote_geom._utils import threads as _threads
 
@@ -50,6 +56,24 @@ def test_default_follows_the_blas_limit(large, pools, limit):
     with threadpool_limits(limit):
         SmoteSimulator().fit_resample(*large)
     assert max(pools, default=0) == limit - 1
+
+
+@pytest.mark.parametrize(("variable", "limit"), [("1", 1), ("3,1", 3), ("", cpu_count())])
+def test_without_a_blas_the_default_follows_openmp(variable, limit, pools, monkeypatch):
+    nothing = ThreadpoolController().select(prefix="no such library")
+    monkeypatch.setitem(vars(_threads.single_threaded_blas), "_blas", nothing)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    _threads.Workers().map(abs, range(1000), 1e12)
+    assert max(pools, default=0) == limit - 1
+
+
+@pytest.mark.parametrize(("n_jobs", "n_threads"), [(2, 2), (-1, cpu_count())])
+def test_a_pools_worker_starts_its_threads(n_jobs, n_threads, large, pools, monkeypatch):
+    # All that joblib knows of such a worker is that it is a daemon.
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    _threads.Workers(n_jobs).map(abs, range(1000), 1e12)
+    assert max(pools, default=0) == n_threads - 1
+    SmoteSimulator(n_jobs=n_jobs).fit_resample(*large)
 
 
 def test_small_inputs_start_no_threads(Sampler, data, pools):
@@ -126,6 +150,36 @@ def test_limits_when_the_first_caller_in_is_the_first_out():
         # Other threads can still set the limit afterwards.
         with threadpool_limits(1):
             assert set(blas_limits()) == {1}
+
+
+@pytest.mark.skipif(not blas_limits(), reason="this BLAS has no thread limit to set")
+@pytest.mark.parametrize(
+    ("owner", "name", "call"),
+    [
+        (detection, "cross_val_score", lambda X, y: fidelity_report(X, X + 1, holdout=-X)),
+        (KMeans, "fit_predict", KMeansSmoteSampler(kmeans_estimator=KMeans(3, n_init=1)).fit),
+        (NearestNeighbors, "kneighbors", SmoteSimulator(k_neighbors=NearestNeighbors()).fit),
+        (TomekLinks, "fit_resample", TableUnderSampler(TomekLinks()).fit),
+    ],
+    ids=["report", "clusterer", "search", "selector"],
+)
+def test_limits_survive_other_code_that_saves_ours(owner, name, call, data, monkeypatch):
+    ours, original = _threads.single_threaded_blas(), getattr(owner, name)
+    before, has_left = blas_limits(), []
+
+    def while_ours_ends(*arguments, **keywords):
+        # scikit-learn sets such a limit. The report sets its own, around this call.
+        with threadpool_limits(1) if owner is not detection else nullcontext():
+            if not has_left:
+                has_left.append(other.submit(ours.__exit__, None, None, None).result())
+        return original(*arguments, **keywords)
+
+    monkeypatch.setattr(owner, name, while_ours_ends)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(ours.__enter__).result()
+        call(*data)
+    assert has_left
+    assert blas_limits() == before
 
 
 FORK_WHILE_SAMPLING = """

@@ -2,7 +2,7 @@
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, cross_val_score
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..._utils import Array
 from ..noise import STANDARD_DEVIATIONS, Score
@@ -36,7 +36,8 @@ def detection_auc(new: Array, holdout: Array, is_category: Array) -> Score:
         random_state=0,
     )
     # On so few rows threads gain little, and on a busy machine they wait long for each other.
-    with threadpool_limits(1, user_api="openmp"):
+    # A limit restores every library that it knows, so it must not know BLAS.
+    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         scores = cross_val_score(
             model,
             ranks,
