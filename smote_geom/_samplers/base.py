@@ -145,10 +145,7 @@ class BaseSampler(SavedWithLabels, BaseOverSampler):
         """Start a fit on a table in memory."""
         self._start_fit()
         table = read_table(X, self.categorical_features, column_types=self.column_types)
-        memory = self.memory
-        if isinstance(memory, str | PurePath):
-            memory = Memory(str(memory), verbose=0)
-        return MemorySource(table, self._workers(), self.k_neighbors, memory)
+        return MemorySource(table, self._workers(), self.k_neighbors, _opened(self.memory))
 
     def _read_labels(self, y: Container, n_rows: int) -> Target:
         return read_required_target(self, y, n_rows)
@@ -193,6 +190,18 @@ class BaseSampler(SavedWithLabels, BaseOverSampler):
         tags.input_tags.string = True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _opened(memory: str | PurePath | Memory | None) -> Memory | None:
+    if not isinstance(memory, str | PurePath):
+        return memory
+    try:
+        return Memory(str(memory), verbose=0)
+    except OSError as error:
+        raise ValueError(
+            f"memory must name a folder that can be written to, but {str(memory)!r} gave: "
+            f"{error.strerror}. Pass another path, or None."
+        ) from None
 
 
 def or_all_rows(base_weights: Array, rows: SampledClass, condition: str) -> Array | None:

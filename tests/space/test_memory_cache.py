@@ -51,3 +51,11 @@ def test_it_holds_no_cell_and_follows_the_data(data, tmp_path):
     saved = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert len(list(tmp_path.rglob("output.pkl"))) == 4
     assert not any(v.tobytes() in saved or f"{v:.9f}"[:7].encode() in saved for v in X[y > 0, 0])
+
+
+@pytest.mark.parametrize("inside", ["", "folder"])
+def test_a_file_is_refused_by_name(inside, data, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ValueError, match=r"memory must name a folder.*notes\.txt"):
+        SmoteSimulator(memory=tmp_path / "notes.txt" / inside).fit_resample(*data)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
