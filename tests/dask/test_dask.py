@@ -276,6 +276,17 @@ def test_parquet_with_a_null_in_one_file(Sampler, rng, tmp_path, block_size):
     assert written.y.tolist() == y.tolist()
 
 
+def test_x_and_y_from_two_reads_of_one_parquet_folder(data, tmp_path):
+    # Dask joins more files into a partition the fewer of their columns are read.
+    data = data[0][:, :2], data[1]
+    whole = pd.DataFrame(data[0], columns=["a", "b"]).assign(y=data[1], unused=1)
+    dd.from_pandas(whole, 8).to_parquet(tmp_path)
+    X, y = (dd.read_parquet(tmp_path, columns=names) for names in (["a", "b"], ["y"]))
+    sampler = SmoteSimulator(random_state=0)
+    X_res, y_res = dask.compute(*smote_geom.dask.fit_resample(sampler, X, y["y"]))
+    assert_array_equal(X_res.assign(y=y_res.to_numpy()), np.c_[sampler.fit_resample(*data)])
+
+
 def test_object_text_can_be_written(frame, data, tmp_path):
     X, y = frame[["x", "note"]], pd.Series(list("abc"), dtype=object)[data[1]]
     simulator = SmoteSimulator(random_state=0)
