@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._utils import Array
+from .fit_parameters import will_have
 
 _BLENDS = np.linspace(0, 1, 5)
 # Below this weight, the resampled models are not worth fitting.
@@ -21,7 +22,7 @@ _SMALLEST_IMPROVEMENT = 1e-6
 
 
 def response_method(estimator: Any) -> str:
-    return "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+    return "predict_proba" if will_have(estimator, "predict_proba") else "decision_function"
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import hash as digest_of
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from .._samplers import BaseSampler
-from .chain import check_only_samplers, steps_of
+from .chain import check_only_samplers, steps_of, unfitted_copy
 
 _WIDER_K_FACTOR = 3
 _LARGEST_SEED = 2**31 - 1
@@ -33,12 +33,12 @@ def named_candidates(
         samplers = _at_each_k(samplers, list(k_values))
     elif samplers and not isinstance(sampler, list | tuple):
         samplers += _variations(sampler, n_rare_rows)
-    return [(_name(one), clone(one, safe=False)) for one in samplers]
+    return [(_name(one), unfitted_copy(one)) for one in samplers]
 
 
 def seeded(sampler: Any, rng: np.random.Generator) -> Any:
     """A copy in which the steps that have no seed get one."""
-    sampler = clone(sampler, safe=False)
+    sampler = unfitted_copy(sampler)
     for step in _steps_with(sampler, "random_state"):
         if step.random_state is None:
             step.random_state = int(rng.integers(_LARGEST_SEED))
@@ -55,7 +55,7 @@ def fresh_draws(sampler: Any, n_draws: int, rng: np.random.Generator) -> list[An
 
 def sharing_searches(samplers: Sequence[Any]) -> list[Any]:
     """Copies that find each neighbourhood once between them."""
-    copies, memory = [clone(one, safe=False) for one in samplers], _SearchMemory()
+    copies, memory = [unfitted_copy(one) for one in samplers], _SearchMemory()
     for step in (step for one in copies for step in steps_of(one)):
         if len(copies) > 1 and isinstance(step, BaseSampler) and step.memory is None:
             step.set_params(memory=memory)
@@ -125,7 +125,7 @@ def _steps_with(sampler: Any, parameter: str) -> list[BaseEstimator]:
 
 
 def _changed(sampler: Any, parameter: str, value: object) -> Any:
-    sampler = clone(sampler, safe=False)
+    sampler = unfitted_copy(sampler)
     for step in _steps_with(sampler, parameter):
         setattr(step, parameter, value)
     return sampler

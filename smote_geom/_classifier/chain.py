@@ -1,11 +1,11 @@
-"""The ``sampler`` parameter as a list of samplers, and where each resampled row came from."""
+"""The ``sampler`` parameter as a list of samplers, and unfitted copies of it."""
 
-import numpy as np
+from copy import copy
+from typing import Any, Self
+
 from imblearn.under_sampling.base import BaseCleaningSampler, BaseUnderSampler
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
-
-from .._utils import Array
 
 
 def steps_of(sampler: object) -> list[BaseEstimator]:
@@ -37,17 +37,33 @@ def adds_rows(steps: list[BaseEstimator]) -> bool:
     return not all(isinstance(step, BaseUnderSampler | BaseCleaningSampler) for step in steps)
 
 
-def source_rows(fitted_steps: list[BaseEstimator], rows: Array, needed_for: list[str]) -> Array:
-    """Extend ``rows``, one for each input row, to the output. A new row takes its parent's."""
-    for step in fitted_steps:
-        if hasattr(step, "provenance_"):
-            rows = step.provenance_.expand(rows)
-        elif hasattr(step, "sample_indices_"):
-            rows = rows[np.asarray(step.sample_indices_)]
-        else:
-            names = " and ".join(needed_for)
-            raise ValueError(
-                f"{type(step).__name__} does not say where its rows come from, so {names} cannot "
-                f"follow them. Use a sampler of smote_geom, or leave out {names}."
-            )
-    return rows
+def unfitted_copy(sampler: Any) -> Any:
+    """Like ``clone``, but also for samplers whose constructor rewrites its parameters."""
+    if isinstance(sampler, list | tuple):
+        return type(sampler)(map(unfitted_copy, sampler))
+    if isinstance(sampler, Pipeline):
+        return with_steps(sampler, [(name, unfitted_copy(step)) for name, step in sampler.steps])
+    try:
+        return clone(sampler, safe=False)
+    except RuntimeError:
+        return type(sampler)(**sampler.get_params(deep=False))
+
+
+def with_steps(pipeline: Pipeline, steps: list[tuple[str, Any]]) -> Pipeline:
+    """Unlike a slice, it keeps all other settings."""
+    pipeline = copy(pipeline)
+    pipeline.steps = steps
+    return pipeline
+
+
+class HoldsSampler(BaseEstimator):
+    """An estimator that can be cloned, as in cross-validation, whatever its ``sampler`` is."""
+
+    sampler: Any
+
+    def __sklearn_clone__(self) -> Self:
+        without_sampler = copy(self)
+        without_sampler.sampler = None
+        cloned = BaseEstimator.__sklearn_clone__(without_sampler)
+        cloned.sampler = unfitted_copy(self.sampler)
+        return cloned

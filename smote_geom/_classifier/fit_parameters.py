@@ -1,6 +1,7 @@
 """Which fit parameters reach the estimator, and which of them hold one value for each row."""
 
 import inspect
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, indexable
 from sklearn.utils.metadata_routing import (
@@ -39,6 +41,19 @@ def last_step(estimator: BaseEstimator) -> BaseEstimator:
     return last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
+def will_have(estimator: BaseEstimator, method: str) -> bool:
+    """A stack whose ``final_estimator`` is the default shows no method until it is fitted."""
+    is_default_stack = getattr(last_step(estimator), "final_estimator", "none") is None
+    return is_default_stack or hasattr(estimator, method)
+
+
+def check_will_have(estimator: BaseEstimator, *methods: str) -> None:
+    if not any(will_have(estimator, method) for method in methods):
+        raise ValueError(
+            f"estimator must be a classifier with {' or '.join(methods)}. Got {estimator!r}."
+        )
+
+
 def names_at_last_step(estimator: BaseEstimator, keywords: Iterable[str]) -> dict[str, str]:
     """Map the last step's name for a parameter to the keyword that ``estimator.fit`` takes."""
     if not isinstance(estimator, Pipeline):
@@ -53,14 +68,25 @@ def names_at_last_step(estimator: BaseEstimator, keywords: Iterable[str]) -> dic
     return {inner: passed[key] for inner, key in names_at_last_step(step, passed).items()}
 
 
+def parts_of(estimator: object) -> list[Any]:
+    """An estimator and those nested in it, except frozen ones, which fitting leaves alone."""
+    nested = estimator.get_params().values() if hasattr(estimator, "get_params") else []
+    parts = [part for part in (estimator, *nested) if hasattr(part, "fit")]
+    frozen = {id(part.estimator) for part in parts if isinstance(part, FrozenEstimator)}
+    return [
+        part
+        for part in parts
+        if id(part) not in frozen and not isinstance(part, type | FrozenEstimator)
+    ]
+
+
 def weight_keyword(estimator: BaseEstimator) -> str | None:
     """The keyword for weights, or None if the estimator has declined them or asked for others."""
     if is_routing():
-        request = get_routing_for_object(estimator)
-        if not isinstance(request, MetadataRequest):
+        if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]):
             return "sample_weight"
-        asked = request.fit.requests.get("sample_weight")
-        return "sample_weight" if asked in (True, None, "sample_weight") else None
+        models = [part for part in parts_of(estimator) if hasattr(part, "predict")]
+        return None if any(declines_weights(model, "fit") for model in models) else "sample_weight"
     if isinstance(estimator, Pipeline):
         name, step = estimator.steps[-1]
         return f"{name}__{weight_keyword(step)}"
@@ -87,14 +113,22 @@ def can_be_given_weights(estimator: BaseEstimator) -> bool:
         return False
 
 
-def declines_weights(scorer: object) -> bool:
-    request = get_routing_for_object(scorer)
+def declines_weights(consumer: object, method: str) -> bool:
+    request = get_routing_for_object(consumer)
     if not is_routing() or not isinstance(request, MetadataRequest):
         return False
-    return request.score.requests.get("sample_weight") not in (True, None, "sample_weight")
+    asked = getattr(request, method).requests.get("sample_weight")
+    return asked not in (True, None, "sample_weight")
 
 
-def checked_weights(sample_weight: object, n_rows: int) -> Array:
+def is_refusal_of_weights(error: Exception) -> bool:
+    """scikit-learn has no one class for it: the wording differs from wrapper to wrapper."""
+    return re.search("sample[_ ]weight", str(error)) is not None
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Array:
+    if length_of(sample_weight) is None:
+        sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
@@ -103,8 +137,12 @@ def checked_weights(sample_weight: object, n_rows: int) -> Array:
     return weights
 
 
+def are_counts(weights: Array) -> bool:
+    return not (weights % 1).any()
+
+
 def check_weights_are_counts(weights: Array, estimator: BaseEstimator) -> None:
-    if (weights % 1).any():
+    if not are_counts(weights):
         raise ValueError(
             f"{type(last_step(estimator)).__name__} takes no sample_weight, and only whole-number "
             "weights can be replaced by repeating rows. Round them, or use another estimator."
@@ -143,5 +181,17 @@ def length_of(value: Any) -> int | None:
     return len(np.asarray(value)) if hasattr(value, "__array__") else None
 
 
+def parameters_at(rows: Array, parameters: dict[str, Any], per_row: list[str]) -> dict[str, Any]:
+    """Cut those parameters that ``per_row`` names to these rows."""
+    return {
+        keyword: take(rows, value)[0] if keyword in per_row else value
+        for keyword, value in parameters.items()
+    }
+
+
 def take(rows: Array, *containers: Any) -> list[Any]:
-    return [_safe_indexing(container, rows) for container in indexable(*containers)]
+    # scikit-learn 1.6 cannot index Arrow's containers.
+    return [
+        one.take(rows) if type(one).__module__.startswith("pyarrow") else _safe_indexing(one, rows)
+        for one in indexable(*containers)
+    ]

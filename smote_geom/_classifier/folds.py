@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from .._utils import Array, warn
 from .calibration import response_method
 from .candidates import forget_searches, sharing_searches
-from .fit_parameters import per_row_keywords, take
+from .fit_parameters import parameters_at, per_row_keywords, take
 from .resampled_classifier import ResampledClassifier
 
 # A new row needs two parents.
@@ -55,7 +55,7 @@ class RealRows:
             self.classes,
             self.codes[rows],
             None if self.weights is None else self.weights[rows],
-            parameters_at(rows, self.fit_parameters, len(self.codes)),
+            cut_to(rows, self.fit_parameters, len(self.codes)),
         )
 
     def fit_each(self, samplers: list[Any], estimator: Any) -> list[ResampledClassifier]:
@@ -76,9 +76,8 @@ class RealRows:
         return model.fit(self.X, self.y, weights, **self.fit_parameters)
 
 
-def parameters_at(rows: Array, parameters: dict[str, Any], n_rows: int) -> dict[str, Any]:
-    per_row = per_row_keywords(parameters, {}, n_rows)
-    return parameters | {keyword: take(rows, parameters[keyword])[0] for keyword in per_row}
+def cut_to(rows: Array, parameters: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    return parameters_at(rows, parameters, per_row_keywords(parameters, {}, n_rows))
 
 
 def independent_units(groups: Any, n_rows: int) -> Array:
@@ -111,7 +110,7 @@ def split(cv: Any, real: RealRows, split_parameters: dict[str, Any], seed: int) 
             "class, merge it with another, or use ResampledClassifier, which has no folds."
         )
     if isinstance(cv, Integral):
-        groups = parameters_at(used, split_parameters, n_rows).get("groups")
+        groups = cut_to(used, split_parameters, n_rows).get("groups")
         pairs = _stratified(int(cv), real.codes[used], groups, seed)
         folds = [Fold(used[train], used[test]) for train, test in pairs]
     else:

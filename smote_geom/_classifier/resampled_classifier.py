@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
@@ -11,8 +11,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._utils import Array, HasMethods, StrOptions
-from .chain import adds_rows, check_only_samplers, steps_of
-from .fit_parameters import routed
+from .chain import HoldsSampler, adds_rows, check_only_samplers, steps_of, unfitted_copy
+from .fit_parameters import check_will_have, routed
 from .training import fit_on_resampled_rows
 
 _ROUTED_METHODS = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -22,7 +22,7 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
-class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, HoldsSampler):
     """Resample the training rows, then fit a classifier on them. Prediction never resamples.
 
     Parameters
@@ -70,7 +70,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     _parameter_constraints: ClassVar = {
         "sampler": [HasMethods(["fit_resample"]), Pipeline, StrOptions({"passthrough"}), None],
-        "estimator": [HasMethods(["fit", "predict"])],
+        "estimator": [HasMethods(["fit"])],
     }
     # Under metadata routing, weights arrive without a set_fit_request call.
     __metadata_request__fit: ClassVar = {"sample_weight": True}
@@ -89,9 +89,10 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         self._validate_params()
         check_only_samplers(steps_of(self.sampler))
+        check_will_have(self.estimator, "predict")
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
-        sampler, estimator = clone(self.sampler, safe=False), clone(self.estimator)
+        sampler, estimator = unfitted_copy(self.sampler), clone(self.estimator)
         parameters = routed(self, "fit", fit_params)
         fit_on_resampled_rows(steps_of(sampler), estimator, X, y, sample_weight, parameters)
         self.sampler_, self.estimator_ = sampler, estimator

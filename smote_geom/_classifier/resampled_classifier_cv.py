@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
@@ -31,7 +31,7 @@ from .._utils import (
 )
 from .calibration import LogitReader, blended, choose_blend, response_method
 from .candidates import fresh_draws, listed, named_candidates, seeded
-from .chain import steps_of
+from .chain import HoldsSampler, steps_of
 from .contest import (
     BLEND,
     CLASS_WEIGHTS,
@@ -42,8 +42,14 @@ from .contest import (
     verdict,
 )
 from .figure import draw_contest
-from .fit_parameters import can_be_given_weights, checked_weights, is_routing, length_of
-from .folds import Fold, RealRows, independent_units, parameters_at, predict_fold, split
+from .fit_parameters import (
+    can_be_given_weights,
+    check_will_have,
+    checked_weights,
+    is_routing,
+    length_of,
+)
+from .folds import Fold, RealRows, cut_to, independent_units, predict_fold, split
 from .resampled_classifier import ResampledClassifier, with_tags_of
 from .thresholds import decide, metric_of
 
@@ -51,7 +57,7 @@ from .thresholds import decide, metric_of
 _N_DRAWS = 3
 
 
-class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, HoldsSampler):
     """Resample only as far as that helps, with true probabilities and a tuned threshold.
 
     In each fold, the estimator is fitted on the real rows, and on each candidate sampler's rows.
@@ -144,10 +150,7 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             StrOptions({"passthrough"}),
             None,
         ],
-        "estimator": [
-            HasMethods(["fit", "predict_proba"]),
-            HasMethods(["fit", "decision_function"]),
-        ],
+        "estimator": [HasMethods(["fit"])],
         "k_values": ["array-like", None],
         "scoring": [StrOptions(set(get_scorer_names())), callable],
         "cv": [Interval(Integral, 2, None, closed="left"), HasMethods(["split"]), Iterable],
@@ -195,6 +198,7 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             estimator asks for it.
         """
         self._validate_params()
+        check_will_have(self.estimator, "predict_proba", "decision_function")
         for_fit, for_split, for_score = self._routed(params)
         real = _read(X, y, sample_weight, for_fit)
         units = independent_units(for_split.get("groups"), len(real.codes))
@@ -312,7 +316,7 @@ class ResampledClassifierCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> Contest:
         rows = np.concatenate([fold.test for fold in folds])
         tested = real.take(rows)
-        for_score = parameters_at(rows, for_score, len(real.codes))
+        for_score = cut_to(rows, for_score, len(real.codes))
         metric = metric_of(self.scoring, tested, real.rarest_first[0], for_score)
         weights = evidence_weights(rows, tested.weights)
         return Contest(tested.codes, weights, units[rows], real.rarest_first, metric)

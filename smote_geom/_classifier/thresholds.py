@@ -75,7 +75,7 @@ def metric_of(scoring: Any, tested: RealRows, rare: int, parameters: dict[str, A
             "average precision and log loss in any case."
         ) from None
     weights = tested.weights
-    if weights is None or declines_weights(scorer):
+    if weights is None or declines_weights(scorer, "score"):
         return metric
     try:
         metric(tested.codes, sample_weight=weights)

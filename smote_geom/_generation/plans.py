@@ -37,7 +37,7 @@ class ClassPlan:
         return uniforms(self.seed, (self.class_index, _NEW_ROWS), part, self.geometry.draws_per_row)
 
     def ancestry(self) -> Ancestry:
-        return _in_table(self.geometry.ancestry(self.draws(slice(0, self.size))), self.members)
+        return in_table(self.geometry.ancestry(self.draws(slice(0, self.size))), self.members)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class MixedPlan:
     def ancestry(self) -> Ancestry:
         pieces, order = self.draws_by_class(slice(0, self.size))
         found = [
-            _in_table(self.geometries[index].ancestry(draws), self.members[index])
+            in_table(self.geometries[index].ancestry(draws), self.members[index])
             for index, draws in pieces
         ]
         whole = joined(found)
@@ -83,5 +83,5 @@ def joined(parts: list[Ancestry]) -> Ancestry:
     return Ancestry(*(np.concatenate(arrays, axis=-1) for arrays in fields))
 
 
-def _in_table(ancestry: Ancestry, members: Array) -> Ancestry:
+def in_table(ancestry: Ancestry, members: Array) -> Ancestry:
     return Ancestry(members[ancestry.base], members[ancestry.parents], ancestry.weights)

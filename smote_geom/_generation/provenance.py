@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._utils import Array, cached_property
 from .geometry import Ancestry
-from .plans import Plan, joined
+from .plans import Plan, in_table, joined
 
 
 class Provenance:
@@ -17,6 +17,7 @@ class Provenance:
 
     The arrays are drawn again from the seed on first use, so they cost no memory until then.
     Positions are those of the X given to ``fit`` or ``fit_resample``, and rows are in output order.
+    Inside a classifier, they are those of the X given to the classifier.
 
     A sampler makes it, as ``provenance_``.
 
@@ -51,6 +52,8 @@ class Provenance:
         self.plans = list(plans)
         self._n_input_rows = n_input_rows
         self._n_kept = n_input_rows if keeps_originals else 0
+        # Where the rows that the sampler saw are in the input, if it did not see them all
+        self._places: Array | None = None
 
     def __len__(self) -> int:
         return sum(plan.size for plan in self.plans)
@@ -91,7 +94,15 @@ class Provenance:
                 f"Got shape {values.shape}."
             )
         heaviest = self.parents[np.arange(len(self)), self.weights.argmax(axis=1)]
-        return np.concatenate([values[: self._n_kept], values[heaviest]])
+        seen = values if self._places is None else values[self._places]
+        return np.concatenate([seen[: self._n_kept], values[heaviest]])
+
+    def renumbered(self, places: Array, n_rows: int) -> "Provenance":
+        """The same for a table of ``n_rows``, in which the sampler's input was at ``places``."""
+        other = Provenance(self.plans, n_rows, keeps_originals=False)
+        other._n_kept = self._n_kept
+        other._places = places if self._places is None else places[self._places]
+        return other
 
     def _second(self, name: str, by_parent: Array) -> Array:
         if len(by_parent) != 2:
@@ -105,4 +116,5 @@ class Provenance:
     def _drawn(self) -> Ancestry:
         if not self.plans:
             return Ancestry(np.empty(0, np.intp), np.empty((2, 0), np.intp), np.empty((2, 0)))
-        return joined([plan.ancestry() for plan in self.plans])
+        drawn = joined([plan.ancestry() for plan in self.plans])
+        return drawn if self._places is None else in_table(drawn, self._places)

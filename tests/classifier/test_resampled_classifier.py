@@ -1,76 +1,32 @@
-"""Chains of samplers, fit parameters and validation, against doing each step by hand."""
+"""Chains of samplers, weights and fit parameters, against doing each step by hand."""
 
 import numpy as np
 import pytest
 from imblearn import pipeline as imblearn_pipeline
-from imblearn.over_sampling import SMOTE
+from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.under_sampling import RandomUnderSampler, TomekLinks
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.calibration import CalibratedClassifierCV
+from sklearn.base import clone
 from sklearn.ensemble import (
     BaggingClassifier,
-    GradientBoostingClassifier,
-    HistGradientBoostingClassifier,
     RandomForestClassifier,
+    StackingClassifier,
     VotingClassifier,
 )
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
-from smote_geom import ResampledClassifier, SmoteSimulator
+from smote_geom import ResampledClassifier, ResampledClassifierCV, SafeCloudSampler, SmoteSimulator
+
+from .recorder import Recorder
 
 SAMPLER = SmoteSimulator(random_state=0)
-
-needs_validation_sets = pytest.mark.skipif(
-    not has_fit_parameter(HistGradientBoostingClassifier(), "X_val"),
-    reason="boosting takes a validation set from scikit-learn 1.7",
-)
-
-
-class Recorder(ClassifierMixin, BaseEstimator):
-    """Keeps what it was given."""
-
-    def __init__(self, early_stopping=False, validation_fraction=0.2, random_state=0):
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.random_state = random_state
-
-    def fit(
-        self, X, y, sample_weight=None, groups=None, X_val=None, y_val=None, sample_weight_val=None
-    ):
-        self.classes_ = np.unique(y)
-        self.X_, self.y_, self.weights_, self.groups_ = X, y, sample_weight, groups
-        self.X_val_, self.y_val_, self.weights_val_ = X_val, y_val, sample_weight_val
-        return self
-
-    def predict(self, X, answer=0):
-        return np.full(len(X), answer)
-
-    def predict_proba(self, X, answer=0):
-        return np.eye(3)[self.predict(X, answer)]
-
-
-@pytest.fixture(params=[False, True], ids=["plain", "routing"])
-def routing(request):
-    with config_context(enable_metadata_routing=request.param):
-        yield request.param
-
-
-@pytest.fixture
-def with_routing():
-    with config_context(enable_metadata_routing=True):
-        yield
-
-
-def positions_in(X, rows):
-    return np.array([np.flatnonzero((row == X).all(axis=1)).item() for row in rows])
 
 
 @pytest.mark.parametrize("make", [make_pipeline, imblearn_pipeline.make_pipeline])
@@ -142,7 +98,7 @@ def test_parameters_follow_the_rows_but_a_validation_set_does_not(data, routing)
         inner.set_fit_request(groups=True, X_val=True, y_val=True)
     model = ResampledClassifier(SAMPLER, inner)
     model.fit(X, y, weights, groups=groups, X_val=-X, y_val=y)
-    expected = model.sampler_.provenance_.expand(np.array(groups)[weights > 0])
+    expected = model.sampler_.provenance_.expand(groups)
     assert_array_equal(model.groups_, expected)
     assert_array_equal(model.X_val_, -X)
     assert_array_equal(model.y_val_, y)
@@ -163,7 +119,7 @@ def test_aliases_are_routed_from_outside(in_pipeline, data):
     )
     fitted = model.fit(X, y, costs=weights, sites=y, later=-X)[-1]
     seen = fitted.estimator_[-1] if in_pipeline else fitted
-    assert_array_equal(seen.weights_, fitted.sampler_.provenance_.expand(weights[weights > 0]))
+    assert_array_equal(seen.weights_, fitted.sampler_.provenance_.expand(weights))
     assert_array_equal(seen.groups_, seen.y_)
     assert_array_equal(seen.X_val_, -X)
     with pytest.raises(TypeError, match="unheard_of"):
@@ -179,86 +135,179 @@ def test_prediction_passes_keywords_on(data, routing):
     assert model.predict_proba(data[0], answer=1)[:, 1].all()
 
 
-def test_validation_rows_are_real_and_parent_nothing(data, rng):
-    (X, y), weights = data, rng.exponential(size=300)
-    model = ResampledClassifier(SAMPLER, Recorder(early_stopping=True)).fit(X, y, weights)
-    held_out = positions_in(X, model.X_val_)
-    assert_array_equal(model.y_val_, y[held_out])
-    assert_array_equal(np.bincount(model.y_val_), [40, 12, 8])
-    rest = np.delete(np.arange(300), held_out)
+@pytest.mark.parametrize("stops_early", [False, True])
+@pytest.mark.parametrize("first", [None, RandomUnderSampler(sampling_strategy={0: 90})])
+def test_provenance_and_safe_levels_refer_to_the_given_rows(stops_early, first, data):
+    (X, y), weights = data, np.arange(300) % 5
+    chain = imblearn_pipeline.make_pipeline(first, SafeCloudSampler(random_state=0))
+    model = ResampledClassifier(chain, Recorder(stops_early)).fit(X, y, weights)
+    sampler = model.sampler_[-1]
+    provenance, is_new = sampler.provenance_, sampler.provenance_.is_synthetic
+
+    rebuilt = np.einsum("np,npc->nc", provenance.weights, X[provenance.parents])
+    real = model.X_[~is_new]
+    assert_allclose(model.X_[is_new], rebuilt.clip(real.min(axis=0), real.max(axis=0)))
+    assert_array_equal(y[provenance.base], model.y_[is_new])
+    assert_array_equal(provenance.expand(weights), model.weights_)
+    seen = provenance.expand(np.arange(300))[~is_new]
+    assert_array_equal(X[seen], real)
+    if first is not None:
+        assert_array_equal(model.sampler_[0].sample_indices_, seen)
+
+    expected = np.full(300, -1)
+    expected[seen] = clone(sampler).fit(X[seen], y[seen]).safe_levels_
+    assert_array_equal(sampler.safe_levels_, expected)
+
+
+def test_steps_after_new_rows_count_their_own_input(data):
+    chain = imblearn_pipeline.make_pipeline(SAMPLER, TomekLinks())
+    (X, y), is_used = data, np.arange(300) % 5 > 0
+    model = ResampledClassifier(chain, Recorder()).fit(X, y, is_used)
+    X_res, _ = clone(SAMPLER).fit_resample(X[is_used], y[is_used])
+    assert_array_equal(X_res[model.sampler_[1].sample_indices_], model.X_)
+
+
+CLASSIFIERS = pytest.mark.parametrize("Classifier", [ResampledClassifier, ResampledClassifierCV])
+
+
+@CLASSIFIERS
+@pytest.mark.parametrize("wrap", [lambda step: step, make_pipeline], ids=["alone", "pipeline"])
+def test_a_stack_with_the_default_final_estimator(Classifier, wrap, data):
+    X, y = data[0], data[1] == 2
+    stack = wrap(StackingClassifier([("linear", LogisticRegression())], cv=2))
+    with pytest.warns(UserWarning, match="StackingClassifier cross-validates"):
+        model = Classifier(SAMPLER, stack).fit(X, y)
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.9
+
+
+@CLASSIFIERS
+def test_an_estimator_that_cannot_predict_is_refused(Classifier, data):
+    with pytest.raises(ValueError, match="estimator must be a classifier with predict"):
+        Classifier(SAMPLER, StandardScaler()).fit(*data)
+
+
+class Doubler:
+    """A sampler with nothing of scikit-learn's."""
+
+    def fit_resample(self, X, y):
+        return np.vstack([X, X[y == 2]]), np.append(y, y[y == 2])
+
+
+class Rewriter(Doubler):
+    """Like the samplers of smote-variants, it can be neither cloned nor deeply copied."""
+
+    def __init__(self, options=None):
+        self.options, self.generator = dict(options or {}), np.random
+
+    def get_params(self, deep=False):
+        return {"options": self.options}
+
+
+@pytest.mark.parametrize("sampler", [Doubler(), Rewriter(), Pipeline([("only", Rewriter())])])
+def test_samplers_that_are_no_estimators(sampler, data):
+    X, y = data
+    by_hand = imblearn_pipeline.make_pipeline(Doubler(), LogisticRegression())
+    model = ResampledClassifier(sampler, LogisticRegression())
+    assert_array_equal(cross_val_predict(model, X, y), cross_val_predict(by_hand, X, y))
+    assert model.fit(X, y).sampler_ is not sampler
+    assert clone(ResampledClassifierCV([sampler], LogisticRegression())).fit(X, y).score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("weight", [2, 0.5, np.float32(3), np.array(2.0)])
+def test_one_number_weighs_every_row(weight, data):
+    model = ResampledClassifier(SAMPLER, Recorder()).fit(*data, weight)
+    assert_array_equal(model.weights_, np.full(600, weight))
+    inner = make_pipeline(Recorder())
+    model = ResampledClassifier(SAMPLER, inner).fit(*data, recorder__sample_weight=weight)
+    assert_array_equal(model.estimator_[-1].weights_, np.full(600, weight))
+    tuned = ResampledClassifierCV(None, Recorder(), cv=2).fit(*data, weight)
+    assert_array_equal(tuned.estimator_.weights_, np.full(300, weight))
+
+
+WRAPPERS = [
+    OneVsRestClassifier(LogisticRegression()),
+    VotingClassifier([("near", KNeighborsClassifier())], voting="soft"),
+    make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression())),
+]
+
+
+@pytest.mark.parametrize("inner", WRAPPERS)
+def test_whole_weights_repeat_rows_for_a_wrapper_that_refuses_them(inner, data, routing, rng):
+    (X, y), counts = data, rng.integers(3, size=300)
+    model = ResampledClassifier(SAMPLER, inner).fit(X, y, counts)
     sampler = clone(SAMPLER)
-    assert_array_equal(model.X_, sampler.fit_resample(X[rest], y[rest])[0])
-    assert_array_equal(model.weights_, sampler.provenance_.expand(weights[rest]))
-    growth = 160 / np.array([160, 48, 32])
-    assert_allclose(model.weights_val_, weights[held_out] * growth[y[held_out]])
+    rows = sampler.fit_resample(X[counts > 0], y[counts > 0])
+    repeats = sampler.provenance_.expand(counts[counts > 0])
+    expected = clone(inner).fit(*(np.repeat(part, repeats, axis=0) for part in rows))
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X))
+    with pytest.raises((TypeError, ValueError), match=r"sample.weight"):
+        model.fit(X, y, counts / 3)
 
 
-@pytest.mark.parametrize("nested", [False, True])
-def test_an_inner_pipeline_transforms_the_validation_rows(nested, data, routing, tmp_path, rng):
-    weights, last, scaler = rng.exponential(size=300), Recorder(True), StandardScaler()
-    bare = ResampledClassifier(SAMPLER, last).fit(*data, weights)
-    if routing:
-        last.set_fit_request(sample_weight=True)
-        scaler.set_fit_request(sample_weight=False)
-    inner = Pipeline(
-        [("scale", scaler), ("last", make_pipeline("passthrough", last) if nested else last)],
-        memory=str(tmp_path),
-    )
-    fitted = ResampledClassifier(SAMPLER, inner).fit(*data, weights).estimator_
-    seen = fitted[-1][-1] if nested else fitted[-1]
-    assert type(seen) is Recorder
-    assert_allclose(seen.X_val_, StandardScaler().fit(bare.X_).transform(bare.X_val_))
-    assert_array_equal(seen.weights_val_, bare.weights_val_)
-    assert_array_equal(seen.weights_, bare.weights_)
-
-
-@needs_validation_sets
-@pytest.mark.parametrize("in_pipeline", [False, True])
-def test_boosting_stops_early_on_noise(in_pipeline, rng):
-    X, y = rng.normal(size=(12_000, 5)), np.where(rng.random(12_000) < 0.1, "rare", "common")
-    boosting = HistGradientBoostingClassifier(random_state=0)
-    inner = make_pipeline(StandardScaler(), boosting) if in_pipeline else boosting
-    fitted = ResampledClassifier(SAMPLER, inner).fit(X, y).estimator_
-    assert (fitted[-1] if in_pipeline else fitted).n_iter_ < 30
-
-
-@needs_validation_sets
-@pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_early_stopping_on_frames(library, data):
-    frames = pytest.importorskip(library)
-    X, y = frames.DataFrame(dict(zip("abcd", data[0].T, strict=True))), frames.Series(data[1])
-    boosting = HistGradientBoostingClassifier(max_iter=5, early_stopping=True, random_state=0)
-    model = ResampledClassifier(SAMPLER, boosting)
-    assert_array_equal(model.fit(X, y).validation_score_, model.fit(*data).validation_score_)
-
-
-def test_a_frozen_model_is_left_alone(data):
-    fitted = HistGradientBoostingClassifier(max_iter=1).fit(*data)
-    ResampledClassifier(SAMPLER, VotingClassifier([("old", FrozenEstimator(fitted))])).fit(*data)
-    assert fitted.early_stopping == "auto"
-
-
-def test_new_rows_do_not_switch_early_stopping_on(data):
-    sampler = SmoteSimulator(sampling_strategy={1: 11_000})
-    model = ResampledClassifier(sampler, HistGradientBoostingClassifier(max_iter=1)).fit(*data)
-    assert not model.do_early_stopping_
-    assert model.estimator.early_stopping == "auto"
-
-
+@pytest.mark.parametrize("sampler", [SAMPLER, SMOTE(random_state=0)])
 @pytest.mark.parametrize(
-    ("inner", "message"),
-    [
-        (SGDClassifier(early_stopping=True), "SGDClassifier stops early"),
-        (make_pipeline(SGDClassifier(early_stopping=True)), "SGDClassifier stops early"),
-        (GradientBoostingClassifier(n_estimators=2, n_iter_no_change=1), "Classifier stops early"),
-        (VotingClassifier([("one", Recorder(early_stopping=True))]), "Recorder stops early"),
-        (GridSearchCV(LogisticRegression(), {"C": [1]}), "GridSearchCV cross-validates"),
-        (CalibratedClassifierCV(LogisticRegression()), "CalibratedClassifierCV cross-validates"),
-    ],
+    "inner",
+    [LogisticRegression(), make_pipeline(StandardScaler(), LogisticRegression()), *WRAPPERS],
 )
-def test_validation_on_new_rows_gets_a_warning(inner, message, data):
-    with pytest.warns(UserWarning, match=message) as caught:
-        ResampledClassifier(SAMPLER, inner).fit(*data)
-    assert [warning.filename for warning in caught] == [__file__]
-    # Warnings are errors here, and without new rows there is none.
-    ResampledClassifier(RandomUnderSampler(), inner).fit(*data)
+def test_bagging(sampler, inner, data, routing):
+    bagging = BaggingClassifier(ResampledClassifier(sampler, inner), 3, random_state=0).fit(*data)
+    assert bagging.score(*data) > 0.85
+    first, second = (bag.predict_proba(data[0]) for bag in bagging.estimators_[:2])
+    assert not np.allclose(first, second)
+
+
+def test_counts_follow_the_nearest_row_if_a_sampler_names_no_parents(data, rng):
+    (X, y), counts = data, rng.integers(1, 9, size=300)
+    X[1], y[1], counts[:2] = X[0], y[0], [1, 8]
+    model = ResampledClassifier(SMOTE(random_state=0), Recorder()).fit(X, y, counts)
+    assert_array_equal(model.weights_[:300], counts)
+    for row, label, weight in zip(
+        model.X_[300:], model.y_[300:], model.weights_[300:], strict=True
+    ):
+        distances = np.where(y == label, np.linalg.norm(X - row, axis=1), np.inf)
+        assert weight in counts[distances == distances.min()]
+
+
+def test_counts_follow_another_librarys_rows_of_text(data, rng):
+    pd = pytest.importorskip("pandas")
+    (X, y), shops = data, rng.choice(["north", "south"], 300)
+    frame = pd.DataFrame({"x": X[:, 0], "shop": shops})
+    model = ResampledClassifier(SMOTENC([1], random_state=0), Recorder())
+    model.fit(frame, y, np.where(shops == "north", 1, 2))
+    assert np.mean(model.weights_[300:] == np.where(model.X_.shop[300:] == "north", 1, 2)) > 0.9
+
+
+@pytest.mark.usefixtures("with_routing")
+@pytest.mark.parametrize("sampler", [SAMPLER, None])
+@pytest.mark.parametrize("asked", [False, "costs"])
+def test_an_inner_pipeline_may_decline_weights_or_ask_for_others(sampler, asked, data):
+    (X, y), weights, costs = data, np.arange(300) % 5, np.arange(1.0, 301)
+    scaler = StandardScaler(with_mean=False, with_std=False).set_fit_request(sample_weight=False)
+    inner = make_pipeline(scaler, Recorder().set_fit_request(sample_weight=asked))
+    others = {"costs": costs} if asked else {}
+    seen = ResampledClassifier(sampler, inner).fit(X, y, weights, **others).estimator_[-1]
+    assert_array_equal(seen.X_[:240], X[weights > 0])
+    if asked:
+        assert_array_equal(seen.weights_[:240], costs[weights > 0])
+    else:
+        assert seen.weights_ is None
+
+
+@pytest.mark.usefixtures("with_routing")
+def test_other_weights_need_every_step_to_say_what_it_wants(data):
+    model = ResampledClassifier(SAMPLER, make_pipeline(StandardScaler(), LogisticRegression()))
+    with pytest.raises(UnsetMetadataPassedError, match="set_fit_request"):
+        model.fit(*data, 0.5)
+
+
+@CLASSIFIERS
+@pytest.mark.parametrize("container", ["table", "record_batch"])
+def test_arrow_with_rows_of_weight_zero(Classifier, container, data):
+    pa = pytest.importorskip("pyarrow")
+    (X, y), weights = data, np.arange(300) % 5
+    table = getattr(pa, container)(dict(zip("abcd", X.T, strict=True)))
+    model = Classifier(SAMPLER, LogisticRegression())
+    if Classifier is ResampledClassifierCV:
+        model.set_params(random_state=0)
+    expected = model.fit(X, y, weights).predict_proba(X)
+    assert_allclose(model.fit(table, pa.array(y), weights).predict_proba(table), expected)
