@@ -1,26 +1,11 @@
 """The steps of a fit, and the fitted attributes, that the estimators of tables share."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._io import Schema, Target, read_target
 from .._structure import ColumnTypes, TypesByName
 from .._utils import Container
-
-_BY_CLASS = {"sampling_strategy_", "k_neighbors_", "m_neighbors_", "balance_"}
-
-
-class SavedWithLabels(BaseEstimator):
-    """skops writes a dict's keys as text, which would lose labels such as None or False."""
-
-    def __getstate__(self) -> dict[str, object]:
-        state = super().__getstate__()
-        return state | {name: list(state[name].items()) for name in _BY_CLASS & {*state}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | {name: dict(state[name]) for name in _BY_CLASS & {*state}})
 
 
 def start_fit(estimator: BaseEstimator) -> None:

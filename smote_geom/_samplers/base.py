@@ -29,13 +29,14 @@ from .._utils import (
     Container,
     HasMethods,
     Interval,
+    SavedSafely,
     Seed,
     StrOptions,
     Workers,
     single_threaded_blas,
     warn,
 )
-from .attributes import SavedWithLabels, read_required_target, record_columns, start_fit
+from .attributes import read_required_target, record_columns, start_fit
 from .strategy import Strategy, requested_counts
 
 NEIGHBOR_COUNTS: list[object] = [POSITIVE, HasMethods(["fit", "kneighbors"])]
@@ -43,7 +44,7 @@ NEIGHBOR_COUNTS: list[object] = [POSITIVE, HasMethods(["fit", "kneighbors"])]
 
 # scikit-learn reads parameters from the signature of __init__, which the dataclass writes.
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseSampler(SavedWithLabels, BaseOverSampler):
+class BaseSampler(SavedSafely, BaseOverSampler):
     """An oversampler. A subclass adds its own parameters and ``choose_geometry``, and no more."""
 
     sampling_strategy: Strategy = "auto"

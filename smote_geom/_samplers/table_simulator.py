@@ -11,7 +11,7 @@ from .._generation import ChainPlan, ChainSimulation, Given
 from .._io import FixedSubset, Target, TypeChoice, one_class, read_table, read_target
 from .._rows import fit_rules
 from .._structure import LinkChoice, find_links, infer_types, listed_links
-from .._utils import POSITIVE, Constraints, Container, Seed, Workers, accepts
+from .._utils import POSITIVE, Constraints, Container, SavedSafely, Seed, Workers, accepts
 from .attributes import record_columns, start_fit
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
@@ -23,7 +23,7 @@ _SHARED = ("column_types", "linked_columns", "random_state", "n_jobs", "verbose"
 
 @with_shared_descriptions
 @dataclass(kw_only=True, repr=False, eq=False)
-class TableSimulator(BaseEstimator):
+class TableSimulator(SavedSafely, BaseEstimator):
     """Make a table that stands in for the real one, with its distributions, effects and links.
 
     A new row is drawn one column at a time. Each cell has a parent of its own: one of about k real

@@ -21,8 +21,8 @@ from .._io import Table, Target, TypeChoice, class_index, read_table
 from .._neighbors import ExactNeighbors
 from .._space import MemorySource, Neighborhoods, Scaling, fit_space
 from .._structure import infer_types
-from .._utils import Array, Container, HasMethods, Workers, restoring_blas_limits
-from .attributes import SavedWithLabels, read_required_target, record_columns, start_fit
+from .._utils import Array, Container, HasMethods, SavedSafely, Workers, restoring_blas_limits
+from .attributes import read_required_target, record_columns, start_fit
 from .base import BaseSampler
 from .descriptions import with_shared_descriptions
 from .strategy import labels_array
@@ -39,7 +39,7 @@ _EXTRA_NEIGHBORS = {
 
 @with_shared_descriptions
 @dataclass(repr=False, eq=False)
-class TableUnderSampler(SavedWithLabels, BaseUnderSampler):
+class TableUnderSampler(SavedSafely, BaseUnderSampler):
     """Drop rows of a raw table with one of imbalanced-learn's under-samplers or cleaners.
 
     The selector sees the table as the oversamplers do: scaled, with categories encoded, missing

@@ -348,6 +348,21 @@ def test_a_sampler_survives(Sampler, data):
     assert_survives(sampler, fitted_attributes)
 
 
+def test_labels_and_names_survive_as_keys(data):
+    X, y = pd.DataFrame(data[0], columns=DAYS[:4]), data[1] == 0
+    types = {DAYS[0]: "continuous"}
+    sampler = SafeCloudSampler(sampling_strategy={False: 150}, column_types=types).fit(X, y)
+    assert_survives(sampler, lambda model: model.get_params())
+
+    def use(model):
+        by_label = getattr(model, "k_neighbors_", None)
+        return model.classes_, by_label, model.sample(5, label=DAYS[1], return_y=True)
+
+    for Simulator in (SmoteSimulator, TableSimulator):
+        simulator = Simulator(random_state=0).fit(NUMBERS[:, None], objects(DAYS[Y]))
+        assert_survives(simulator, use)
+
+
 def test_an_under_sampler_survives(data):
     X, y = data
     sampler = TableUnderSampler(TomekLinks())
