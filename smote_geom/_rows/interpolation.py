@@ -173,7 +173,7 @@ def _object(cells: list[Any], other_weights: list[float], whole: bool) -> object
     if isinstance(heaviest, decimal.Decimal):
         step = sum(way * decimal.Decimal(weight) for way, weight in ways)
         # A sum has the finest of the parents' precisions.
-        return (heaviest + (round(step) if whole else step)).quantize(sum(cells))
+        return (heaviest + (round(step) if whole else step)).quantize(sum(others, heaviest))
     if isinstance(heaviest, int):
         return heaviest + round(sum(way * weight for way, weight in ways))
     if whole or type(heaviest) is datetime.date:

@@ -3,6 +3,7 @@
 import re
 import uuid
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -119,10 +120,13 @@ def _keeping_type(schema: Schema, position: int) -> str:
     return "category" if schema.is_category[position] else "levels"
 
 
-def _step(real: Column) -> int:
+def _step(real: Column) -> float:
     """Numbers count on by 1, dates by a day, and other times by a second."""
     if real.kind == "time" and not np.nansum(real.floats() % SECONDS_PER_DAY):
         return SECONDS_PER_DAY
+    if real.kind == "number" and isinstance(largest := real.present[0].max(), Decimal):
+        # A step finer than its last digit would round back to a real identifier.
+        return 10.0 ** max(0, int(largest.as_tuple().exponent))
     return 1
 
 

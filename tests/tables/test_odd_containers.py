@@ -107,6 +107,21 @@ def test_decimals_of_negative_scale_are_rounded_to_it(arguments, rng):
         assert any(min(amounts) < cell < max(amounts) for cell in {*cells.to_pylist()} - {*amounts})
 
 
+def test_decimal_objects_in_hundreds_stay_so(rng):
+    amounts = [Decimal(int(count)).scaleb(2) for count in rng.integers(900, size=N)]
+    rows = resample(pd.DataFrame({"x": NUMBERS, "amount": amounts}))[0]
+    assert {cell.as_tuple().exponent for cell in rows["amount"]} == {2}
+
+
+@pytest.mark.parametrize("Simulator", [SmoteSimulator, TableSimulator])
+def test_identifiers_in_hundreds_get_stand_ins(Simulator):
+    keys = [Decimal(row).scaleb(2) for row in range(N)]
+    table = pa.table({"x": NUMBERS, "key": pa.array(keys, pa.decimal128(5, -2))})
+    for X in (table, table.to_pandas()):
+        rows = Simulator(column_types={"key": "identifier"}).fit(X).sample(N)
+        assert len(set(np.asarray(rows["key"])) - set(keys)) == N
+
+
 @pytest.mark.parametrize("mark", [None, np.nan, pd.NA])
 def test_numpy_text_with_missing_cells(mark):
     if not hasattr(np.dtypes, "StringDType"):
