@@ -93,7 +93,10 @@ class NewCells:
         self.is_faulty[rows] = other.is_faulty[other_rows]
 
     def settle(self) -> None:
-        """Give the anchor's own cells to every link that is still broken, unless they are given."""
+        """Give the anchor's cells to every link that is still broken, unless they are given.
+
+        Rare numbers move aside even here, at the price of an equation that misses by that move.
+        """
         assert self._anchors is not None
         real, faulty = self._real, np.flatnonzero(self.is_faulty)
         while len(faulty):
@@ -102,7 +105,8 @@ class NewCells:
                 at = faulty[link.is_broken(self._cells_of(link, faulty))]
                 for variable in set(real.variables_of(link)) - set(self._leads):
                     rows = self.rows[variable, at] = self._anchors[at]
-                    self.values[variable, at] = real.values[variable, rows]
+                    draws = key_draws(next_keys(self._keys[at], _FIRST_VARIABLE + variable), ANCHOR)
+                    self.values[variable, at] = real.unshared(variable, rows, draws[0])
             faulty = faulty[(np.abs(self.values[:, faulty] - before) > 0).any(axis=0)]
         self.is_faulty[:] = False
 

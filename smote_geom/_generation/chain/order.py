@@ -56,30 +56,36 @@ def _prerequisites(real: RealCells) -> list[list[int]]:
     # Whether the first variable must follow the second, directly or through others
     follows = np.eye(1 + max(max(real.variables_of(link)) for link in links), dtype=bool)
     for link in sorted(links, key=lambda link: not isinstance(link, Equation)):
-        others = real.variables_of(link)
-        derived = others.pop(_derived_place(link, real))
-        if not follows[others, derived].any():
-            needs[derived] += others
-            follows[follows[:, derived]] |= follows[others].any(axis=0)
+        for place in _places_to_derive(link, real):
+            others = real.variables_of(link)
+            derived = others.pop(place)
+            # One cell cannot be the result of two equations.
+            is_taken = isinstance(link, Equation) and needs[derived]
+            if not is_taken and not follows[others, derived].any():
+                needs[derived] += others
+                follows[follows[:, derived]] |= follows[others].any(axis=0)
+                break
     return needs
 
 
-def _derived_place(link: CheckedLink, real: RealCells) -> int:
-    """Try each column of an equation on shuffled rows. The link's own choice wins a near tie.
+def _places_to_derive(link: CheckedLink, real: RealCells) -> list[int]:
+    """The best first, as tried on shuffled new cells. The link's own choice wins a near tie.
 
     A ratio follows from any two amounts, but few ratios give a whole amount. And a part that is
     mostly 0 would hardly ever be 0 as the remainder of a total.
     """
     if not isinstance(link, Equation):
-        return link.derived
+        return [link.derived]
     rows = spread_positions(len(real.pool), _ROWS_TO_COMPARE)
-    cells = real.values[real.variables_of(link)][:, rows]
-    cells = np.random.default_rng(0).permuted(cells[:, ~np.isnan(cells).any(axis=0)], axis=1)
-    if not cells.size:
-        return link.derived
-    harms = np.array([_harm_of_deriving(link, place, cells) for place in range(len(cells))])
+    rng = np.random.default_rng(0)
+    draws = rng.random(len(rows))
+    cells = np.array([real.unshared(one, rows, draws) for one in real.variables_of(link)])
+    cells = rng.permuted(cells[:, ~np.isnan(cells).any(axis=0)], axis=1)
+    harms = np.zeros(len(cells))
+    if cells.size:
+        harms[:] = [_harm_of_deriving(link, place, cells) for place in range(len(cells))]
     harms[link.derived] -= 0.05
-    return int(harms.argmin())
+    return np.argsort(harms, kind="stable").tolist()
 
 
 def _harm_of_deriving(link: Equation, place: int, cells: Array) -> float:
