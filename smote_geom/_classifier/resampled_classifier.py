@@ -31,14 +31,18 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, HoldsSampler):
         Runs on the training rows only. The steps of a pipeline run in turn, and may add or
         remove rows. "passthrough" and None leave the rows as they are.
     estimator : classifier
-        Is fitted on the resampled rows. If it is a pipeline, its last step gets the weights.
+        Is fitted on the resampled rows. If it is a pipeline, its last step gets the weights,
+        and its steps up to the last transformer with a ``cv`` are fitted on the real rows.
         If it stops early and takes ``X_val``, it gets ``validation_fraction`` of the real
-        rows, each weighted by how much resampling enlarged its class.
+        rows. These, or a validation set that comes without weights, are weighted by how much
+        resampling enlarged each class, and by the estimator's own class weights.
 
     Attributes
     ----------
     sampler_ : object
-        The fitted clone of ``sampler``.
+        The fitted clone of ``sampler``. Its ``provenance_``, ``safe_levels_`` and
+        ``sample_indices_`` refer to the X given to ``fit``. A row that was left out has the safe
+        level -1. In a pipeline, a step that comes after new rows counts its own input instead.
     estimator_ : classifier
         The fitted clone of ``estimator``. Its fitted attributes, such as ``classes_``,
         ``coef_`` and ``feature_importances_``, can be read on this object too. Out-of-bag
@@ -56,6 +60,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, HoldsSampler):
     Under metadata routing, ``fit`` and ``score`` ask for weights by default, and pass them on
     unless the estimator has declined them or asked for an alias. For an estimator that takes no
     weights, whole-number weights repeat the resampled rows, and other weights are refused.
+    They are also refused with a sampler that does not say where its rows come from. There a new
+    row takes the whole-number weight of the nearest real row of its class.
 
     Examples
     --------
@@ -85,7 +91,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, HoldsSampler):
 
         Rows of weight 0 are left out first, so that they parent no new row. So are the
         validation rows of an estimator that stops early and takes ``X_val``. Each new row
-        takes its nearer parent's weight, and its entry of any fit parameter as long as X.
+        takes its heaviest parent's weight, and its entry of any fit parameter as long as X.
         """
         self._validate_params()
         check_only_samplers(steps_of(self.sampler))

@@ -87,3 +87,16 @@ def test_it_beats_smote_where_most_columns_are_noise(rng):
     assert (
         f1(SafeCloudSampler(random_state=0), X, y) > f1(SmoteSimulator(random_state=0), X, y) + 0.03
     )
+
+
+def test_safe_bases_change_the_missing_rate_and_smote_does_not(rng):
+    y = (np.arange(3000) < 300).astype(int)
+    X = rng.normal(size=(3000, 2))
+    # The rows with a missing cell are the ones that stand apart.
+    X[:90] = np.column_stack([np.full(90, np.nan), 6 + X[:90, 1]])
+    rates = [
+        np.isnan(sampler(random_state=0).fit_resample(X, y)[0][3000:, 0]).mean()
+        for sampler in (SmoteSimulator, SafeCloudSampler)
+    ]
+    assert rates[0] == pytest.approx(0.3, abs=0.03)
+    assert rates[1] > 0.6
