@@ -40,8 +40,8 @@ def seeded(sampler: Any, rng: np.random.Generator) -> Any:
     """A copy in which the steps that have no seed get one."""
     sampler = unfitted_copy(sampler)
     for step in _steps_with(sampler, "random_state"):
-        if step.random_state is None:
-            step.random_state = int(rng.integers(_LARGEST_SEED))
+        if _parameters_of(step)["random_state"] is None:
+            _set(step, "random_state", int(rng.integers(_LARGEST_SEED)))
     return sampler
 
 
@@ -121,14 +121,28 @@ def _steps_with(sampler: Any, parameter: str) -> list[BaseEstimator]:
     steps = steps_of(sampler)
     nested = [step.get_params().values() for step in steps if isinstance(step, BaseEstimator)]
     inner = [part for parts in nested for part in parts if isinstance(part, BaseEstimator)]
-    return [part for part in steps + inner if hasattr(part, parameter)]
+    return [part for part in steps + inner if parameter in _parameters_of(part)]
 
 
 def _changed(sampler: Any, parameter: str, value: object) -> Any:
     sampler = unfitted_copy(sampler)
     for step in _steps_with(sampler, parameter):
-        setattr(step, parameter, value)
+        _set(step, parameter, value)
     return sampler
+
+
+def _parameters_of(step: Any) -> dict[str, Any]:
+    own = step.get_params(deep=False) if hasattr(step, "get_params") else {}
+    return getattr(step, "__dict__", {}) | own
+
+
+def _set(step: Any, parameter: str, value: object) -> None:
+    """Outside scikit-learn, an attribute need not be the parameter of that name as it was given."""
+    own = step.get_params(deep=False) if hasattr(step, "get_params") else {}
+    if parameter in own and not isinstance(step, BaseEstimator):
+        step.__init__(**own | {parameter: value})
+    else:
+        setattr(step, parameter, value)
 
 
 def _name(sampler: Any) -> str:

@@ -1,4 +1,4 @@
-"""The ``sampler`` parameter as a list of samplers, and unfitted copies of it."""
+"""Pipelines as lists of steps: those of the ``sampler`` parameter, and unfitted copies."""
 
 from copy import copy
 from typing import Any, Self
@@ -54,6 +54,13 @@ def with_steps(pipeline: Pipeline, steps: list[tuple[str, Any]]) -> Pipeline:
     pipeline = copy(pipeline)
     pipeline.steps = steps
     return pipeline
+
+
+def transformed_by(fitted_steps: list[tuple[str, Any]], X: Any) -> Any:
+    for _, step in fitted_steps:
+        if hasattr(step, "transform"):
+            X = step.transform(X)
+    return X
 
 
 class HoldsSampler(BaseEstimator):

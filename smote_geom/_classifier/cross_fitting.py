@@ -5,7 +5,8 @@ the very labels that cross-fitting is there to hide.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, Self
 
 import narwhals as nw
@@ -13,12 +14,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._io import read_table
 from .._utils import Array, Matrix, dense
-from .chain import with_steps
-from .fit_parameters import is_routing, parameters_at, parts_of
+from .chain import transformed_by, with_steps
+from .fit_parameters import parameters_at, parts_of, reaches, take
 from .lineage import Resampling
 
 # Of a column's largest value. Below it, fit_transform and transform differ only by rounding.
@@ -37,22 +37,46 @@ def cross_fitting_on_real_rows(
 
     It yields the parameters that the other steps still need.
     """
-    n_leading = _count_leading_steps(estimator) if resampling.has_new_rows else 0
-    if not n_leading:
+    leading = _leading_steps(estimator) if resampling.has_new_rows else None
+    if leading is None:
         yield parameters
         return
-    leading = with_steps(estimator, estimator.steps[:n_leading])
-    trailing = with_steps(estimator, estimator.steps[n_leading:])
-    own = _meant_for(leading, "fit_transform", parameters)
-    used_up = own.keys() - _meant_for(trailing, "fit", parameters)
-    own = parameters_at(resampling.real.positions, own, per_row)
-    training_rows = _fit_and_transform_resampled(leading, resampling, own)
-    stand_in = leading.steps[0][0], _FittedSteps(leading.transform, training_rows)
-    estimator.steps = [stand_in, *trailing.steps]
+    own = {key: parameters[key] for key in parameters if reaches(leading, "fit_transform", key)}
+    at_real_rows = parameters_at(resampling.real.positions, own, per_row)
+    training_rows = _fit_and_transform_resampled(leading, resampling, at_real_rows)
+    with _standing_in(estimator, leading, training_rows):
+        used_up = [key for key in own if not reaches(estimator, "fit", key)]
+        yield {key: value for key, value in parameters.items() if key not in used_up}
+
+
+def _leading_steps(estimator: BaseEstimator) -> Pipeline | None:
+    """A copy of the pipeline that ends at that transformer, if it has one before any sampler."""
+    if not isinstance(estimator, Pipeline):
+        return None
+    leading, (name, last) = None, estimator.steps[-1]
+    for count, (_, step) in enumerate(estimator.steps[:-1], start=1):
+        if hasattr(step, "fit_resample"):
+            return leading
+        if any(map(cross_validates, parts_of(step))):
+            leading = with_steps(estimator, estimator.steps[:count])
+    inner = _leading_steps(last)
+    return (
+        leading if inner is None else with_steps(estimator, [*estimator.steps[:-1], (name, inner)])
+    )
+
+
+@contextmanager
+def _standing_in(pipeline: Pipeline, leading: Pipeline, training_rows: Any) -> Iterator[None]:
+    """Afterwards the pipeline has the fitted steps of ``leading``."""
+    is_nested = len(leading.steps) == len(pipeline.steps)
+    fitted = leading.steps[:-1] if is_nested else leading.steps
+    stand_in = _FittedSteps(partial(transformed_by, fitted), training_rows)
+    pipeline.steps = [("fitted on real rows", stand_in), *pipeline.steps[len(fitted) :]]
     try:
-        yield {keyword: value for keyword, value in parameters.items() if keyword not in used_up}
+        with _standing_in(pipeline[-1], leading[-1], training_rows) if is_nested else nullcontext():
+            yield
     finally:
-        estimator.steps = leading.steps + estimator.steps[1:]
+        pipeline.steps = fitted + pipeline.steps[1:]
 
 
 class _FittedSteps(BaseEstimator):
@@ -77,36 +101,33 @@ class _FittedSteps(BaseEstimator):
         return True
 
 
-def _count_leading_steps(estimator: BaseEstimator) -> int:
-    n_leading, steps = 0, estimator.steps if isinstance(estimator, Pipeline) else []
-    for place, (_, step) in enumerate(steps[:-1]):
-        if hasattr(step, "fit_resample"):
-            break
-        if any(map(cross_validates, parts_of(step))):
-            n_leading = place + 1
-    return n_leading
-
-
-def _meant_for(steps: Pipeline, method: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    if is_routing():
-        keywords = get_routing_for_object(steps).consumes(method, list(parameters))
-    else:
-        keywords = {key for key in parameters if key.partition("__")[0] in steps.named_steps}
-    return {keyword: parameters[keyword] for keyword in keywords}
-
-
 def _fit_and_transform_resampled(
     steps: Pipeline, resampling: Resampling, parameters: dict[str, Any]
 ) -> Any:
-    """In each column that cross-fitting changes, a new row takes its parent's cell."""
+    """Each row gets the change that cross-fitting makes to its parent."""
     real = resampling.real
-    cross_fitted = _numbers(steps.fit_transform(real.X, real.y, **parameters))
-    plain = _numbers(steps.transform(real.X))
+    # A step may work in place, so each pass gets a copy.
+    first, second = take(np.arange(len(real)), real.X, real.X)
+    cross_fitted = _numbers(steps.fit_transform(first, real.y, **parameters))
+    plain = _numbers(steps.transform(second))
+    try:
+        transformed = steps.transform(resampling.X)
+    except ValueError as error:
+        error.add_note(
+            "This step was fitted on the real rows, and is now given new ones. If it encodes a "
+            "column of numbers, make that column a category in the sampler."
+        )
+        raise
     changed = np.flatnonzero(_largest(cross_fitted - plain) > _ROUNDING * _largest(plain))
-    transformed = steps.transform(resampling.X)
     if not len(changed):
         return transformed
-    return _with_columns(transformed, changed, cross_fitted[:, changed][resampling.sources])
+    cross_fitted, plain, own = (
+        dense(one[:, changed]) for one in (cross_fitted, plain, _numbers(transformed))
+    )
+    # A code of another category than the parent's would leak, so codes are the parent's outright.
+    is_code = [2 * len(np.unique(column)) <= len(column) for column in plain.T]
+    offsets = np.where(is_code, 0, own - plain[resampling.sources])
+    return _with_columns(transformed, changed, cross_fitted[resampling.sources] + offsets)
 
 
 def _numbers(table: Any) -> Matrix:
@@ -126,10 +147,12 @@ def _largest(numbers: Matrix) -> Array:
     return np.ravel(dense(abs(numbers).max(axis=0)))
 
 
-def _with_columns(table: Any, positions: Array, cells: Matrix) -> Any:
+def _with_columns(table: Any, positions: Array, cells: Array) -> Any:
     if sparse.issparse(table):
         others = np.setdiff1d(np.arange(table.shape[1]), positions)
-        joined = sparse.hstack([table.tocsr()[:, others], cells], format="csr", dtype=table.dtype)
+        joined = sparse.hstack(
+            [table.tocsr()[:, others], sparse.csr_array(cells)], format="csr", dtype=table.dtype
+        )
         return type(table)(joined[:, np.argsort(np.append(others, positions))])
     if isinstance(table, np.ndarray):
         table = table.copy()
@@ -138,5 +161,5 @@ def _with_columns(table: Any, positions: Array, cells: Matrix) -> Any:
     frame = nw.from_native(table, eager_only=True)
     return frame.with_columns(
         nw.new_series(frame.columns[position], column, backend=frame.implementation)
-        for position, column in zip(positions, dense(cells).T, strict=True)
+        for position, column in zip(positions, cells.T, strict=True)
     ).to_native()

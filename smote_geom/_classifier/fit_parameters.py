@@ -43,8 +43,9 @@ def last_step(estimator: BaseEstimator) -> BaseEstimator:
 
 def will_have(estimator: BaseEstimator, method: str) -> bool:
     """A stack whose ``final_estimator`` is the default shows no method until it is fitted."""
-    is_default_stack = getattr(last_step(estimator), "final_estimator", "none") is None
-    return is_default_stack or hasattr(estimator, method)
+    if hasattr(estimator, method):
+        return True
+    return any(getattr(part, "final_estimator", "none") is None for part in parts_of(estimator))
 
 
 def check_will_have(estimator: BaseEstimator, *methods: str) -> None:
@@ -52,6 +53,24 @@ def check_will_have(estimator: BaseEstimator, *methods: str) -> None:
         raise ValueError(
             f"estimator must be a classifier with {' or '.join(methods)}. Got {estimator!r}."
         )
+
+
+def reaches(estimator: BaseEstimator, method: str, keyword: str) -> bool:
+    """Whether a keyword leads to one of a pipeline's steps, or under routing to any consumer."""
+    if not is_routing():
+        if not isinstance(estimator, Pipeline):
+            return True
+        name, _, rest = keyword.partition("__")
+        return name in estimator.named_steps and reaches(estimator[name], method, rest)
+    if get_routing_for_object(estimator).consumes(method, [keyword]):
+        return True
+    # That test overlooks a step whose fit_transform leaves the asking to its fit, as RFECV's does.
+    try:
+        return isinstance(estimator, Pipeline) and bool(
+            process_routing(estimator, method, **{keyword: keyword})
+        )
+    except (TypeError, UnsetMetadataPassedError):
+        return False
 
 
 def names_at_last_step(estimator: BaseEstimator, keywords: Iterable[str]) -> dict[str, str]:
@@ -83,7 +102,7 @@ def parts_of(estimator: object) -> list[Any]:
 def weight_keyword(estimator: BaseEstimator) -> str | None:
     """The keyword for weights, or None if the estimator has declined them or asked for others."""
     if is_routing():
-        if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]):
+        if reaches(estimator, "fit", "sample_weight"):
             return "sample_weight"
         models = [part for part in parts_of(estimator) if hasattr(part, "predict")]
         return None if any(declines_weights(model, "fit") for model in models) else "sample_weight"
@@ -94,7 +113,7 @@ def weight_keyword(estimator: BaseEstimator) -> str | None:
 
 
 def takes_weights(estimator: BaseEstimator) -> bool:
-    if is_routing() and get_routing_for_object(estimator).consumes("fit", ["sample_weight"]):
+    if is_routing() and reaches(estimator, "fit", "sample_weight"):
         return True
     step = last_step(estimator)
     takes_any_keyword = inspect.getfullargspec(inspect.unwrap(step.fit)).varkw is not None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._utils import Array
@@ -75,20 +76,25 @@ def _fit(
     if adds_rows(samplers):
         real, additions = validation.set_rows_aside(estimator, real, "X_val" in names, weights)
     resampling = Resampling(samplers, real)
-    # A guessed parent is good enough for a bootstrap's counts.
-    is_bootstrap = weights is not None and are_counts(weights)
-    resampling.check_sources_are_known([k for k in per_row if k != keyword or not is_bootstrap])
+    # A guessed parent is good enough for a bootstrap's counts, and for equal weights.
+    may_guess = weights is not None and (are_counts(weights) or not np.ptp(weights))
+    resampling.check_sources_are_known([k for k in per_row if k != keyword or not may_guess])
     if counts is not None:
         resampling.repeat(counts)
+    balance: dict[str, Any] = {}
     if samplers:
-        passed = {name: parameters[key] for name, key in names.items()}
-        additions |= validation.weights_like_training(
-            last_step(estimator), passed, additions, resampling
-        )
+        final, passed = last_step(estimator), {name: parameters[names[name]] for name in names}
+        balance = validation.weights_like_training(final, passed, additions, resampling)
 
     with cross_fitting_on_real_rows(estimator, resampling, parameters, per_row) as remaining:
         if resampling.has_new_rows:
             validation.warn_of_validation_on_new_rows(estimator, "X_val" in names | additions)
-        remaining = resampling.following(remaining, per_row)
-        validation.fit_with_additions(estimator, resampling.X, resampling.y, remaining, additions)
+        arguments = estimator, resampling.X, resampling.y, resampling.following(remaining, per_row)
+        try:
+            validation.fit_with_additions(*arguments, additions | balance)
+        except TypeError as error:
+            # The user's own metric need not take weights, and says so in the first round.
+            if not (balance and is_refusal_of_weights(error)):
+                raise
+            validation.fit_with_additions(*arguments, additions)
     resampling.renumber_by_given_rows()

@@ -15,6 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._io import Target
 from .._utils import Array, warn
+from .chain import transformed_by
 from .cross_fitting import cross_validates
 from .fit_parameters import last_step, parts_of
 from .lineage import Resampling, Rows, target_of
@@ -22,8 +23,9 @@ from .lineage import Resampling, Rows, target_of
 # What early_stopping="auto" means in scikit-learn's histogram gradient boosting.
 _AUTO_STOPS_ABOVE_ROWS = 10_000
 _VALIDATION_SET = ("X_val", "y_val", "sample_weight_val")
-# LightGBM's and XGBoost's names for a list of weights, one for each set of an eval_set
-_LISTS_OF_WEIGHTS = ("eval_sample_weight", "sample_weight_eval_set")
+# Names for a list of weights, one for each set of an eval_set
+_LIGHTGBM_WEIGHTS, _XGBOOST_WEIGHTS = "eval_sample_weight", "sample_weight_eval_set"
+_LISTS_OF_WEIGHTS = (_LIGHTGBM_WEIGHTS, _XGBOOST_WEIGHTS)
 
 
 def set_rows_aside(
@@ -78,7 +80,7 @@ def weights_like_training(
     if "y_val" in passed and has_fit_parameter(step, "sample_weight_val"):
         return {"sample_weight_val": weigh(passed["y_val"])}
     for name in _LISTS_OF_WEIGHTS:
-        if has_fit_parameter(step, name) and (labels := _labels_of_eval_sets(passed)):
+        if has_fit_parameter(step, name) and (labels := _labels_of_eval_sets(passed, name)):
             return {name: list(map(weigh, labels))}
     return {}
 
@@ -96,7 +98,7 @@ def warn_of_validation_on_new_rows(estimator: BaseEstimator, has_validation_set:
         elif cross_validates(part):
             advice = "Put ResampledClassifier inside the search or the calibration instead."
             if not hasattr(type(part), "predict"):
-                advice = "Move it to the start of the outermost pipeline, where it gets real rows."
+                advice = "Move it out of the ensemble or search, and before any sampler."
             warn(
                 f"{name} cross-validates on the resampled rows, which flatters models that "
                 f"overfit. {advice}"
@@ -136,9 +138,8 @@ class _ValidatedStep(BaseEstimator):
     def fit(self, X: Any, y: Any, **parameters: Any) -> Self:
         parameters |= self.additions
         if self.additions.get("X_val") is not None:
-            for _, transformer in (part for one in self.pipelines for part in one.steps[:-1]):
-                if hasattr(transformer, "transform"):
-                    parameters["X_val"] = transformer.transform(parameters["X_val"])
+            for pipeline in self.pipelines:
+                parameters["X_val"] = transformed_by(pipeline.steps[:-1], parameters["X_val"])
         self.step.fit(X, y, **parameters)
         return self
 
@@ -152,13 +153,13 @@ def _stops_early(step: BaseEstimator) -> bool:
     return bool(switch) and getattr(step, "validation_fraction", None) is not None
 
 
-def _labels_of_eval_sets(passed: dict[str, Any]) -> list[Any]:
+def _labels_of_eval_sets(passed: dict[str, Any], weights_name: str) -> list[Any]:
     """LightGBM also takes one pair as its eval_set, and one or a tuple of label sets as eval_y."""
     if "eval_y" in passed:
         labels = passed["eval_y"]
         return list(labels) if isinstance(labels, tuple) else [labels]
     pairs = passed.get("eval_set", [])
-    is_one_pair = isinstance(pairs, tuple) and pairs and not isinstance(pairs[0], tuple)
+    is_one_pair = isinstance(pairs, tuple) and weights_name == _LIGHTGBM_WEIGHTS
     return [y for _, y in ([pairs] if is_one_pair else pairs)]
 
 
@@ -174,9 +175,14 @@ def _class_weights(step: BaseEstimator, training: Target) -> Array:
     own, counts = step.get_params(), training.counts
     chosen, weights = own.get("class_weight"), np.ones(len(counts))
     if isinstance(chosen, Mapping):
-        # Histogram gradient boosting knows the classes by their places, whatever their labels.
-        keys = training.labels if chosen.keys() <= {*training.labels} else range(len(counts))
-        weights *= [chosen.get(key, 1) for key in keys]
+        # Importing all of scikit-learn's ensembles would slow down every import of this library.
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        # It knows the classes by their places, whatever their labels.
+        by_place = isinstance(step, HistGradientBoostingClassifier)
+        weights *= [
+            chosen.get(key, 1) for key in (range(len(counts)) if by_place else training.labels)
+        ]
     elif chosen == "balanced":
         weights *= counts.mean() / counts
     if len(counts) == 2:

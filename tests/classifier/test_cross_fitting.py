@@ -9,11 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler, TargetEncoder
 
 from smote_geom import ResampledClassifier, SafeCloudSampler, SmoteSimulator
 
@@ -154,3 +156,66 @@ def test_a_selector_cross_validates_on_real_rows(data):
         one.cv_results_["mean_test_score"] for one in (model.estimator_[0], selector.fit(*data))
     ]
     assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("solver", ["full", "randomized"])
+@pytest.mark.parametrize("kind", ["normal", "repeating"])
+def test_steps_that_merely_approximate_leave_new_rows_new(solver, kind, rng):
+    X, y = rng.normal(size=(200, 60)) + 100, (np.arange(200) < 40).astype(int)
+    if kind == "repeating":
+        X = X[np.arange(200) // 4 * 4]
+    given, sampler = X.copy(), SmoteSimulator(k_neighbors=9, column_types="dtypes", random_state=0)
+    # With few rows that differ, the randomized solver is exact but for rounding.
+    components = PCA(45 if kind == "repeating" else 5, svd_solver=solver, random_state=0)
+    inner = make_pipeline(StandardScaler(copy=False), components, Negator(), Recorder())
+    fitted = ResampledClassifier(sampler, inner).fit(X, y).estimator_
+    assert_array_equal(X, given)
+    assert_allclose(fitted[-1].X_, fitted[:-1].transform(sampler.fit_resample(X, y)[0]), atol=0.6)
+    assert len(np.unique(fitted[-1].X_[200:].round(6), axis=0)) > 60
+
+
+def test_a_step_that_mixes_codes_with_numbers_leaks_nothing_and_copies_nothing(rng):
+    (X, y), (X_test, y_test) = shops(1500, rng), shops(4000, rng)
+    mixing = make_pipeline(encoder(), Normalizer())
+    seen = ResampledClassifier(SAMPLER, make_pipeline(mixing, Recorder())).fit(X, y).estimator_
+    assert len(np.unique(seen[-1].X_, axis=0)) > 0.99 * len(seen[-1].X_)
+    scores = LogisticRegression().fit(seen[-1].X_, seen[-1].y_).decision_function
+    assert roc_auc_score(y_test, scores(seen[0].transform(X_test))) > 0.82
+
+
+@pytest.mark.parametrize("outer", [[], [("first", StandardScaler())]])
+def test_a_nested_pipeline_gives_what_a_flat_one_does(outer, rng):
+    (X, y), weights = shops(400, rng), rng.exponential(size=400)
+    steps = [("scale", StandardScaler()), ("encode", encoder()), ("last", Recorder(True))]
+    flat = ResampledClassifier(SAMPLER, Pipeline(outer + steps))
+    flat = flat.fit(X, y, weights, scale__sample_weight=weights).estimator_
+    nested = ResampledClassifier(SAMPLER, Pipeline([*outer, ("inner", Pipeline(steps))]))
+    nested = nested.fit(X, y, weights, inner__scale__sample_weight=weights).estimator_
+    assert list(nested[-1].named_steps) == ["scale", "encode", "last"]
+    assert len(nested) == len(outer) + 1
+    assert_array_equal(nested[-1][0].mean_, flat["scale"].mean_)
+    for name in ("X_", "weights_", "X_val_"):
+        assert_array_equal(getattr(nested[-1][-1], name), getattr(flat[-1], name))
+
+
+@pytest.mark.usefixtures("with_routing")
+@pytest.mark.parametrize("last_asks", [False, True])
+def test_a_selector_gets_its_routed_weights_and_groups(last_asks, data, rng):
+    weights, groups = rng.exponential(size=300), np.arange(300) % 4
+    linear = LogisticRegression().set_fit_request(sample_weight=True)
+    selector = RFECV(linear.set_score_request(sample_weight=False), cv=GroupKFold(2))
+    inner = make_pipeline(
+        selector, Recorder().set_fit_request(sample_weight=last_asks, groups=False)
+    )
+    try:
+        alone = clone(inner).fit(*data, sample_weight=weights, groups=groups)[0]
+    except TypeError:
+        pytest.skip("this scikit-learn routes nothing to a selector in a pipeline")
+    model = ResampledClassifier(SmoteSimulator(), inner).fit(*data, weights, groups=groups)
+    assert_array_equal(model.estimator_[0].estimator_.coef_, alone.estimator_.coef_)
+
+
+def test_an_encoder_that_meets_interpolated_numbers_says_what_to_do(rng):
+    model = ResampledClassifier(SMOTENC([0]), make_pipeline(encoder(), LogisticRegression()))
+    with pytest.raises(ValueError, match="make that column a category in the sampler"):
+        model.fit(*shops(400, rng))

@@ -171,11 +171,15 @@ CLASSIFIERS = pytest.mark.parametrize("Classifier", [ResampledClassifier, Resamp
 
 
 @CLASSIFIERS
-@pytest.mark.parametrize("wrap", [lambda step: step, make_pipeline], ids=["alone", "pipeline"])
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda step: step, make_pipeline, lambda step: GridSearchCV(step, {}, cv=2)],
+    ids=["alone", "pipeline", "search"],
+)
 def test_a_stack_with_the_default_final_estimator(Classifier, wrap, data):
     X, y = data[0], data[1] == 2
     stack = wrap(StackingClassifier([("linear", LogisticRegression())], cv=2))
-    with pytest.warns(UserWarning, match="StackingClassifier cross-validates"):
+    with pytest.warns(UserWarning, match="cross-validates"):
         model = Classifier(SAMPLER, stack).fit(X, y)
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.9
 
@@ -196,11 +200,18 @@ class Doubler:
 class Rewriter(Doubler):
     """Like the samplers of smote-variants, it can be neither cloned nor deeply copied."""
 
-    def __init__(self, options=None):
-        self.options, self.generator = dict(options or {}), np.random
+    def __init__(self, options=None, random_state=None):
+        self.options, self.seed = dict(options or {}), random_state
+        self.random_state = np.random if random_state is None else np.random.default_rng(self.seed)
 
     def get_params(self, deep=False):
-        return {"options": self.options}
+        return {"options": self.options, "random_state": self.seed}
+
+
+def test_such_a_sampler_follows_the_classifiers_seed(data):
+    model = ResampledClassifierCV(Rewriter(), Recorder(), cv=2, random_state=0)
+    first, second = (model.fit(*data).best_sampler_.random_state.random() for _ in range(2))
+    assert first == second
 
 
 @pytest.mark.parametrize("sampler", [Doubler(), Rewriter(), Pipeline([("only", Rewriter())])])
@@ -215,8 +226,9 @@ def test_samplers_that_are_no_estimators(sampler, data):
 
 @pytest.mark.parametrize("weight", [2, 0.5, np.float32(3), np.array(2.0)])
 def test_one_number_weighs_every_row(weight, data):
-    model = ResampledClassifier(SAMPLER, Recorder()).fit(*data, weight)
-    assert_array_equal(model.weights_, np.full(600, weight))
+    for sampler in (SAMPLER, SMOTE()):
+        model = ResampledClassifier(sampler, Recorder()).fit(*data, weight)
+        assert_array_equal(model.weights_, np.full(600, weight))
     inner = make_pipeline(Recorder())
     model = ResampledClassifier(SAMPLER, inner).fit(*data, recorder__sample_weight=weight)
     assert_array_equal(model.estimator_[-1].weights_, np.full(600, weight))

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from imblearn.under_sampling import RandomUnderSampler
+from imblearn import pipeline as imblearn_pipeline
+from imblearn.under_sampling import RandomUnderSampler, TomekLinks
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -114,8 +115,11 @@ ENCODING = make_pipeline(make_column_transformer((TargetEncoder(), [0])), Logist
         (VotingClassifier([("one", Recorder(early_stopping=True))]), "Recorder stops early"),
         (GridSearchCV(LogisticRegression(), {"C": [1]}), "GridSearchCV cross-validates"),
         (CalibratedClassifierCV(LogisticRegression()), "CalibratedClassifierCV cross-validates"),
-        (VotingClassifier([("one", ENCODING)]), "TargetEncoder cross-validates.*outermost"),
-        (make_pipeline(ENCODING), "TargetEncoder cross-validates.*outermost"),
+        (VotingClassifier([("one", ENCODING)]), "TargetEncoder cross-validates.*ensemble"),
+        (
+            imblearn_pipeline.make_pipeline(TomekLinks(), *ENCODING),
+            "TargetEncoder cross-validates.*before any sampler",
+        ),
     ],
 )
 def test_validation_on_new_rows_gets_a_warning(inner, message, data):
@@ -138,7 +142,7 @@ def test_a_class_weighs_as_much_in_validation_as_in_training(class_weight, is_gi
 
 
 @needs_validation_sets
-@pytest.mark.parametrize("labels", [[0, 1], ["common", "rare"]])
+@pytest.mark.parametrize("labels", [[0, 1], [1, 2], ["common", "rare"]])
 def test_boosting_validates_on_the_loss_that_its_class_weights_make(labels, data):
     X, y = data[0], np.take(labels, data[1] == 2)
     boosting = HistGradientBoostingClassifier(max_iter=1, early_stopping=True, class_weight={1: 9})
@@ -263,3 +267,35 @@ def test_lightgbms_other_ways_to_pass_a_validation_set(noise):
     assert losses(eval_set=[(X, y)], eval_class_weight=[{0: 1, 1: 9}]) == expected
     if has_fit_parameter(booster, "eval_X"):
         assert losses(eval_X=X, eval_y=y) == losses(eval_X=(X,), eval_y=(y,)) == expected
+
+
+def test_xgboost_takes_a_tuple_of_sets(noise):
+    (training, validation), (booster, _, others) = noise, booster_of("xgboost")
+    losses = [
+        last_losses(
+            ResampledClassifier(SAMPLER, booster).fit(*training, eval_set=sets, **others).estimator_
+        )
+        for sets in ([validation], (list(validation),), (list(training), list(validation)))
+    ]
+    assert losses[0] == losses[1] == losses[2]
+
+
+def test_a_metric_that_takes_no_weights_gets_none(noise):
+    def error(y_true, y_predicted):
+        return np.abs(y_true - y_predicted).mean()
+
+    (training, validation), (booster, _, others) = noise, booster_of("xgboost", eval_metric=error)
+    model = ResampledClassifier(SAMPLER, booster).fit(*training, eval_set=[validation], **others)
+    booster.fit(*clone(SAMPLER).fit_resample(*training), eval_set=[validation], **others)
+    assert model.evals_result_ == booster.evals_result_
+
+
+@needs_validation_sets
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_scorer_that_takes_no_weights_gets_none(is_given, data):
+    boosting = HistGradientBoostingClassifier(
+        max_iter=1, early_stopping=True, scoring=lambda model, X, y: len(y)
+    )
+    given = {"X_val": data[0][:50], "y_val": data[1][:50]} if is_given else {}
+    model = ResampledClassifier(SAMPLER, boosting).fit(*data, **given)
+    assert model.validation_score_[-1] == (50 if is_given else 30)

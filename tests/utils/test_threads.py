@@ -39,6 +39,20 @@ def pools(monkeypatch):
     return sizes
 
 
+@pytest.fixture
+def two_blas_threads():
+    """Inside a limit of this thread's own, newer threadpoolctl would obey no other thread."""
+
+    def set_on_a_passing_thread(limits):
+        with ThreadPoolExecutor(1) as passing:
+            passing.submit(threadpool_limits, limits, "blas").result()
+
+    before = min(blas_limits())
+    set_on_a_passing_thread(2)
+    yield
+    set_on_a_passing_thread(before)
+
+
 def blas_limits():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
@@ -163,9 +177,11 @@ def test_limits_when_the_first_caller_in_is_the_first_out():
     ],
     ids=["report", "clusterer", "search", "selector"],
 )
+@pytest.mark.usefixtures("two_blas_threads")
 def test_limits_survive_other_code_that_saves_ours(owner, name, call, data, monkeypatch):
     ours, original = _threads.single_threaded_blas(), getattr(owner, name)
     before, has_left = blas_limits(), []
+    assert set(before) == {2}
 
     def while_ours_ends(*arguments, **keywords):
         # scikit-learn sets such a limit. The report sets its own, around this call.
