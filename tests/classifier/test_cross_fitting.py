@@ -12,7 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import accuracy_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler, TargetEncoder
@@ -203,7 +203,8 @@ def test_a_nested_pipeline_gives_what_a_flat_one_does(outer, rng):
 def test_a_selector_gets_its_routed_weights_and_groups(last_asks, data, rng):
     weights, groups = rng.exponential(size=300), np.arange(300) % 4
     linear = LogisticRegression().set_fit_request(sample_weight=True)
-    selector = RFECV(linear.set_score_request(sample_weight=False), cv=GroupKFold(2))
+    scorer = make_scorer(accuracy_score).set_score_request(sample_weight=False)
+    selector = RFECV(linear, cv=GroupKFold(2), scoring=scorer)
     inner = make_pipeline(
         selector, Recorder().set_fit_request(sample_weight=last_asks, groups=False)
     )
@@ -219,3 +220,13 @@ def test_an_encoder_that_meets_interpolated_numbers_says_what_to_do(rng):
     model = ResampledClassifier(SMOTENC([0]), make_pipeline(encoder(), LogisticRegression()))
     with pytest.raises(ValueError, match="make that column a category in the sampler"):
         model.fit(*shops(400, rng))
+
+
+def test_a_new_combination_of_categories_takes_only_cross_fitted_codes(rng):
+    X, y = rng.integers(60, size=(400, 3)), (np.arange(400) < 40).astype(int)
+    sampler = SmoteSimulator(categorical_features=[0, 1, 2], random_state=0)
+    model = ResampledClassifier(sampler, make_pipeline(SeededEncoder(), Recorder())).fit(X, y)
+    provenance = model.sampler_.provenance_
+    assert (sampler.fit_resample(X, y)[0] != provenance.expand(X)).any()
+    expected = provenance.expand(SeededEncoder().fit_transform(X, y))
+    assert_array_equal(model.estimator_[-1].X_, expected)
