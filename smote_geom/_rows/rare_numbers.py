@@ -15,7 +15,7 @@ from .._utils import Array, cached_property, ring_keys
 
 _FEWEST_SHARING_ROWS = 5
 # Where real numbers take more than this share of the possible ones, showing one says nothing.
-_DENSEST_GRID = 0.25
+_DENSEST_GRID = 0.5
 _DENSITY_WINDOW = 5
 # A number moves by at most so many typical gaps, and this share of the column's deviation. So
 # neither an outlier nor a tiny sample makes a move that shows in the statistics.

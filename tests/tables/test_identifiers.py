@@ -303,3 +303,10 @@ def test_local_hours_and_days_follow_a_time_that_skips_the_night(way, n_times, r
     new = new_rows(way, beside_normals(rng, it=utc, hour=local.hour, day=local.day))
     clock = (new.it - pd.Timedelta(hours=5)).dt
     assert ((clock.hour == new.hour) & (clock.day == new.day)).all()
+
+
+@pytest.mark.parametrize("way", ["recipe", "table"])
+def test_numbers_that_fill_a_third_of_their_steps_move(way, rng):
+    """A fresh row would have a real one's number a third of the time, and a copy always."""
+    X = beside_normals(rng, it=rng.integers(1500, size=N))
+    assert new_rows(way, X).it.isin(X.it).mean() < 1 / 3
