@@ -142,3 +142,15 @@ def test_a_column_that_few_rows_have_keeps_its_distribution(rng):
     joint = np.where(is_joint, income + rng.normal(0, 0.5, (2, 1500)), np.nan)
     real = np.c_[income, joint.T]
     assert np.nanmean(simulated(real), axis=0) == pytest.approx(np.nanmean(real, axis=0), abs=0.07)
+
+
+def test_a_treatment_that_a_number_limits_is_drawn_before_its_outcome(rng):
+    """As in NHEFS, those who quit smoke less by all that they smoked, and so never the same."""
+    quits, (before, after) = rng.random(1500) < 0.3, rng.integers(1, 41, (2, 1500))
+    change = np.where(quits, -before, (after - before) * (rng.random(1500) < 0.6))
+    real = np.c_[rng.normal(7 * quits, 7), before, change, quits]
+    simulator = TableSimulator(random_state=0).fit(real)
+    assert simulator.links_ == ["column 2 limits column 3"]
+    assert [stage.variable for stage in simulator.simulation_.chain.stages] == [2, 3, 0, 1]
+    effects = [coefficients(rows[:, [0, 3]], 0) for rows in (simulator.sample(20_000), real)]
+    assert effects[0] == pytest.approx(effects[1], rel=0.05)

@@ -16,7 +16,12 @@ _VARIABLES_AT_ONCE = 50
 def drawing_order(real: RealCells, given: list[int]) -> list[int]:
     """The given variables, the label, then the others, each after those that it is derived from.
 
-    Otherwise the table's order stays. Orders by type, by values or by association did no better.
+    A category that a number limits comes early. It tends to say how other numbers were made, as
+    quitting sets the change in smoking to minus the earlier amount. Drawn after those, it would
+    follow only their rough relation, and lose its effects.
+
+    Otherwise the table's order stays. Orders by values or by association did no better, and all
+    categories first gave less new rows.
     """
     needs = _prerequisites(real)
     order = dict.fromkeys([*given, *real.label_variables])
@@ -31,7 +36,12 @@ def drawing_order(real: RealCells, given: list[int]) -> list[int]:
             if variable in group:
                 order.update(dict.fromkeys(group))
 
-    for variable in [*given, *range(len(real.values))]:
+    limited = [
+        real.variables_of(link)[link.derived]
+        for link in real.checks
+        if link.terms[link.derived].is_category and not link.terms[0].is_category
+    ]
+    for variable in [*given, *sorted(limited), *range(len(real.values))]:
         place(variable)
     return list(order)
 
