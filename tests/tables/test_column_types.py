@@ -48,7 +48,11 @@ def test_whole_numbers_and_levels_are_the_nearest_to_the_mix(geometry, rng):
     X = np.column_stack([rng.integers(900, size=N), rng.choice(SIZES, N), rng.normal(size=N)])
     new, provenance = simulate(X, geometry=geometry, scaling="standard")
     mixed = np.clip(oracle.weighted_rows(X, provenance), X.min(0), X.max(0))
-    assert_array_equal(new[:, 0], np.rint(mixed[:, 0]))
+    # Only a mix that lands on a real number may move aside, to a free one.
+    is_moved = new[:, 0] != np.rint(mixed[:, 0])
+    assert np.isin(np.rint(mixed[is_moved, 0]), X[:, 0]).all()
+    assert np.isin(new[is_moved, 0], np.setdiff1d(np.arange(900), X[:, 0])).all()
+    assert np.abs(new[:, 0] - mixed[:, 0]).max() < 10
     assert_array_equal(new[:, 1], [min(SIZES, key=lambda s: abs(s - v)) for v in mixed[:, 1]])
     is_copy = np.isclose(mixed[:, 2, None], X[:, 2], rtol=1e-12, atol=0).any(axis=1)
     assert_allclose(new[~is_copy, 2], mixed[~is_copy, 2], atol=1e-12)
