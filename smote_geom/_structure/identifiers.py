@@ -63,6 +63,11 @@ def _has_few_rows_each(n_values: int, n_filled: int) -> bool:
     return is_thin or n_values > _MOST_CATEGORY_LEVELS
 
 
+def is_too_long_for_a_number(n_values: int, n_as_floats: int, n_filled: int) -> bool:
+    """Integers that differ only past their 16th digit measure nothing, and cannot move aside."""
+    return n_as_floats < 0.99 * n_values and _has_few_rows_each(n_values, n_filled)
+
+
 def is_mostly_distinct(n_values: int, n_filled: int) -> bool:
     return n_values >= _DISTINCT_SHARE_OF_NAMES * n_filled
 

@@ -24,6 +24,7 @@ from .identifiers import (
     goes_with_others,
     is_mostly_distinct,
     is_named_as_identifier,
+    is_too_long_for_a_number,
     rows_before_repeats,
     would_repeat_by_chance,
 )
@@ -208,7 +209,8 @@ class _Inference:
             n_filled = int(n_present[index])
             if not is_exact[index]:
                 n_values = len(table.column(position).levels()[1])
-            if is_named_as_identifier(self.schema.names[position], n_values, n_filled):
+            is_long = is_too_long_for_a_number(n_values, int(counts.n_distinct[index]), n_filled)
+            if is_long or is_named_as_identifier(self.schema.names[position], n_values, n_filled):
                 self._make_identifier(position, n_values, n_filled)
             elif is_exact[index] and 2 * n_single[index] > n_values:
                 rows = rows_before_repeats(table.column(position), n_values, n_filled)

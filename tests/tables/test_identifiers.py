@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from smote_geom import SmoteSimulator
+from smote_geom import SmoteSimulator, TableSimulator
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -310,3 +310,14 @@ def test_numbers_that_fill_a_third_of_their_steps_move(way, rng):
     """A fresh row would have a real one's number a third of the time, and a copy always."""
     X = beside_normals(rng, it=rng.integers(1500, size=N))
     assert new_rows(way, X).it.isin(X.it).mean() < 1 / 3
+
+
+@pytest.mark.parametrize("Simulator", [SmoteSimulator, TableSimulator])
+@pytest.mark.parametrize("rows_each", [1, 3])
+@pytest.mark.parametrize("step", [1, 700])
+def test_serial_numbers_too_long_for_a_float(Simulator, rows_each, step, rng):
+    serials = np.repeat(8 * 10**18 + step * np.arange(100), rows_each)
+    X = np.column_stack([serials, rng.integers(1000, size=len(serials))])
+    simulator = Simulator(random_state=0).fit(X)
+    assert simulator.column_types_[0] == "identifier"
+    assert not np.isin(simulator.sample(500)[:, 0], serials).any()
