@@ -29,6 +29,7 @@ import pyarrow.parquet as pq  # noqa: E402
 from dask.callbacks import Callback  # noqa: E402
 
 import smote_geom.dask  # noqa: E402
+from smote_geom._space import relevance  # noqa: E402
 from smote_geom.dask import _search, _table  # noqa: E402
 
 from ..tables.linked import linked_table  # noqa: E402
@@ -285,6 +286,15 @@ def test_x_and_y_from_two_reads_of_one_parquet_folder(data, tmp_path):
     sampler = SmoteSimulator(random_state=0)
     X_res, y_res = dask.compute(*smote_geom.dask.fit_resample(sampler, X, y["y"]))
     assert_array_equal(X_res.assign(y=y_res.to_numpy()), np.c_[sampler.fit_resample(*data)])
+
+
+def test_classes_in_batches_give_the_same_rows(data, monkeypatch):
+    expected = SafeCloudSampler(random_state=0).fit_resample(*data)[0]
+    monkeypatch.setattr(relevance, "_BYTES_PER_BATCH", 1)
+    X, y = (da.from_array(part, 100) for part in data)
+    assert_array_equal(
+        smote_geom.dask.fit_resample(SafeCloudSampler(random_state=0), X, y)[0], expected
+    )
 
 
 def test_object_text_can_be_written(frame, data, tmp_path):
