@@ -131,14 +131,17 @@ def _changed(sampler: Any, parameter: str, value: object) -> Any:
     return sampler
 
 
+def _declared_parameters(step: Any) -> dict[str, Any]:
+    return step.get_params(deep=False) if hasattr(step, "get_params") else {}
+
+
 def _parameters_of(step: Any) -> dict[str, Any]:
-    own = step.get_params(deep=False) if hasattr(step, "get_params") else {}
-    return getattr(step, "__dict__", {}) | own
+    return getattr(step, "__dict__", {}) | _declared_parameters(step)
 
 
 def _set(step: Any, parameter: str, value: object) -> None:
     """Outside scikit-learn, an attribute need not be the parameter of that name as it was given."""
-    own = step.get_params(deep=False) if hasattr(step, "get_params") else {}
+    own = _declared_parameters(step)
     if parameter in own and not isinstance(step, BaseEstimator):
         step.__init__(**own | {parameter: value})
     else:

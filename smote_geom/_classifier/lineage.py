@@ -85,7 +85,7 @@ class Resampling:
             return _nearest_of_own_class(self.real, self.X, self.y)
         rows = np.arange(len(self.real))
         for step in self._samplers:
-            if isinstance(getattr(step, "provenance_", None), Provenance):
+            if _has_provenance(step):
                 rows = step.provenance_.expand(rows)
             else:
                 rows = rows[np.asarray(step.sample_indices_)]
@@ -113,14 +113,17 @@ def target_of(y: Any) -> Target:
     return read_target(y, length_of(y) or 0)
 
 
+def _has_provenance(step: BaseEstimator) -> bool:
+    return isinstance(getattr(step, "provenance_", None), Provenance)
+
+
 def _names_sources(step: BaseEstimator) -> bool:
-    has_provenance = isinstance(getattr(step, "provenance_", None), Provenance)
-    return has_provenance or hasattr(step, "sample_indices_")
+    return _has_provenance(step) or hasattr(step, "sample_indices_")
 
 
 def _renumber(step: BaseEstimator, rows: Array, n_given: int) -> None:
     """The step was fitted on these of the given rows."""
-    if isinstance(getattr(step, "provenance_", None), Provenance):
+    if _has_provenance(step):
         step.provenance_ = step.provenance_.renumbered(rows, n_given)
     if hasattr(step, "sample_indices_"):
         step.sample_indices_ = rows[np.asarray(step.sample_indices_)]

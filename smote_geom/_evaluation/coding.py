@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._io import (
+    LARGEST_EXACT_FLOAT,
     Column,
     DeclaredTypes,
     DenseTable,
@@ -28,7 +29,6 @@ from .rendering import label_of
 
 # A value is rare if at most so many real rows hold it.
 MOST_ROWS_OF_A_RARE_VALUE = 4
-_LARGEST_EXACT_FLOAT = 2.0**53
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -82,7 +82,7 @@ class Coding:
     def exact_cells(self, tables: Sequence[Table], cells: Sequence[Array]) -> Array:
         """Stack the tables' cells, renumbering integers that floats cannot tell apart."""
         stacked = np.vstack(cells)
-        for index in np.flatnonzero((np.abs(stacked) >= _LARGEST_EXACT_FLOAT).any(axis=0)).tolist():
+        for index in np.flatnonzero((np.abs(stacked) >= LARGEST_EXACT_FLOAT).any(axis=0)).tolist():
             numbering = self._numbering(index)
             columns = [t.column(_matching_positions(self.schema, t.schema)[index]) for t in tables]
             stacked[:, index] = np.concatenate([numbering.numbers(one) for one in columns])
@@ -192,7 +192,7 @@ class _Numbering:
         values = np.empty(len(levels) + 1)
         values[codes] = real.floats()
         values = values[:-1]
-        is_exact = np.abs(values) < _LARGEST_EXACT_FLOAT
+        is_exact = np.abs(values) < LARGEST_EXACT_FLOAT
         if not is_exact.all() or len(np.unique(values)) < len(values):
             # Libraries number levels in different orders, but agree on the order of appearance.
             first_rows = np.unique(codes[codes >= 0], return_index=True)[1]

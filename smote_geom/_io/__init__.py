@@ -6,9 +6,10 @@ from .reading import ColumnSelection, TypeChoice, positions_of, read_table
 from .spelled_columns import SpelledColumn, read_spellings, with_spellings
 from .subset import SUBSET_ROWS, FixedSubset, find_fractions
 from .table import ColumnTable, DeclaredTypes, DenseTable, Schema, SparseTable, Table
-from .values import SECONDS_PER_DAY, WIDE_DECIMALS, has_hard_limits, to_floats
+from .values import LARGEST_EXACT_FLOAT, SECONDS_PER_DAY, WIDE_DECIMALS, has_hard_limits, to_floats
 
 __all__ = [
+    "LARGEST_EXACT_FLOAT",
     "SECONDS_PER_DAY",
     "SUBSET_ROWS",
     "WIDE_DECIMALS",

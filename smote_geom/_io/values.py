@@ -8,6 +8,7 @@ import numpy as np
 
 from .._utils import Array
 
+LARGEST_EXACT_FLOAT = 2.0**53
 SECONDS_PER_DAY = 86_400
 WIDE_DECIMALS = decimal.Context(prec=200)
 _EPOCH = datetime.datetime(1970, 1, 1)

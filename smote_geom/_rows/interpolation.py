@@ -10,14 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._io import SECONDS_PER_DAY, WIDE_DECIMALS, has_hard_limits, to_floats
+from .._io import LARGEST_EXACT_FLOAT, SECONDS_PER_DAY, WIDE_DECIMALS, has_hard_limits, to_floats
 from .._utils import Array
 
 # The lowest and the highest value allowed, as floats that broadcast against one parent's cells
 Bounds: TypeAlias = tuple[Array, Array]
 
 _DAY = datetime.timedelta(days=1)
-_LARGEST_EXACT_FLOAT = 2.0**53
 
 
 def interpolate(
@@ -46,7 +45,7 @@ def interpolate(
         other_weights = _shortened(to_floats(cells), other_weights, bounds)
     elif has_hard_limits(cells):
         other_weights = np.maximum(other_weights, 0)
-    elif (is_huge := np.abs(cells[0], dtype=np.float64) >= _LARGEST_EXACT_FLOAT).any():
+    elif (is_huge := np.abs(cells[0], dtype=np.float64) >= LARGEST_EXACT_FLOAT).any():
         other_weights = np.where(is_huge, _between_parents(other_weights), other_weights)
     if kind in "iu":
         return _integers(cells, other_weights)

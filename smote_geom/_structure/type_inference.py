@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._io import SECONDS_PER_DAY, FixedSubset, Table
+from .._io import LARGEST_EXACT_FLOAT, SECONDS_PER_DAY, FixedSubset, Table
 from .._utils import Array, spread_positions
 from .column_types import (
     CATEGORY,
@@ -40,7 +40,6 @@ _FEWEST_WHOLE_VALUES = 20
 _FEWEST_ROWS_FOR_REPEATS, _MOST_SINGLE_SHARE = 300, 1 / 3
 # So many dates share a weekday by chance once in a million tables.
 _FEWEST_PERIODS = 8
-_LARGEST_EXACT_FLOAT = 2.0**53
 # Enough to see a sentinel that one row in a hundred has
 _SCREENED_ROWS = 512
 
@@ -146,7 +145,7 @@ class _Inference:
         n_distinct, n_present = counts.n_distinct, counts.total(counts.counts)
         is_number = ~schema.is_category[positions]
         low, high = counts.extremes()
-        is_exact = np.maximum(-low, high) < _LARGEST_EXACT_FLOAT
+        is_exact = np.maximum(-low, high) < LARGEST_EXACT_FLOAT
         is_whole = counts.total(np.floor(counts.values) < counts.values) == 0
         is_whole &= n_present >= _FEWEST_WHOLE_VALUES
         misses_fractions = self._misses_fractions(is_whole)
